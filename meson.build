@@ -1,0 +1,18 @@
+project(
+  'vmprof',
+  'c', 'cpp',
+  version: '0.1.0',
+  meson_version: '>= 1.0.0',
+  default_options: ['cpp_std=c++20', 'c_std=c99', 'buildtype=release', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments('-DVMPROF_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
+public_headers = include_directories('include')
+private_headers = include_directories('src')
+
+subdir('src/vmprof')
+subdir('tools/vmprof')
+if get_option('tests').enabled()
+  subdir('tests')
+endif

@@ -1,0 +1,71 @@
+// The vocabulary of the VM-neutral profile model.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+
+namespace vmprof {
+
+// Ids are dense, start at 0 and mean something only to the Profile that gave them out.
+enum class StringId : std::uint32_t { empty = 0 };
+enum class FunctionId : std::uint32_t {};
+enum class LocationId : std::uint32_t {};
+enum class LabelSetId : std::uint32_t { none = 0 };
+
+enum class FunctionKind : std::uint8_t {
+  script,       // bytecode
+  builtin,      // a C function that scripts call; it has no line of its own
+  machine,      // a frame of the processor's stack
+  collector,    // [gc]
+  placeholder,  // [host], [N frames omitted], [redacted] and the like
+};
+
+struct Function {
+  StringId name{};
+  StringId file{};
+  std::int32_t first_line = 0;
+  // Tells apart functions that agree in all else, such as two closures on one line.
+  std::uint32_t variant = 0;
+  FunctionKind kind = FunctionKind::script;
+
+  bool operator==(const Function&) const = default;
+};
+
+struct Location {
+  FunctionId function{};
+  std::int32_t line = 0;
+  std::uint64_t address = 0;  // the bytecode offset plus one; 0 if unknown
+  StringId opcode{};
+
+  bool operator==(const Location&) const = default;
+};
+
+struct Label {
+  StringId key{};
+  StringId value{};
+
+  auto operator<=>(const Label&) const = default;
+};
+
+struct SampleType {
+  std::string name;
+  std::string unit;
+
+  bool operator==(const SampleType&) const = default;
+};
+
+// What is known of the run as a whole. Amounts only grow while it lasts.
+struct RunInfo {
+  std::int64_t start_unix_ns = 0;
+  std::int64_t duration_ns = 0;  // time spent profiling, pauses excluded
+  std::int64_t rate_asked_hz = 0;
+  std::map<std::string, std::int64_t> lost_samples;  // by reason
+  std::map<std::string, std::int64_t> counters;      // the profiler's statistics, by name
+  std::set<std::string> notes;                       // sentences that the report repeats
+
+  bool operator==(const RunInfo&) const = default;
+};
+
+}  // namespace vmprof
