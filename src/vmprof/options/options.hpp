@@ -1,0 +1,74 @@
+#pragma once
+
+// The flag grammar that a host's command line, `vmprof run` and VMPROF share.
+//
+// Each call to apply_flags or take_flags is one source of flags. A later source wins over an
+// earlier one, and its repeatable flags replace the earlier source's. Both throw Error and then
+// have changed nothing.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace vmprof {
+
+inline constexpr std::string_view default_flag_prefix = "trace";
+
+struct Options {
+  struct Channels {
+    bool cpu = false;
+    bool wall = false;
+
+    bool operator==(const Channels&) const = default;
+  };
+
+  struct Report {
+    bool enabled = true;
+    int functions = 10;
+    int callstacks = 3;  // per function
+    int bytecodes = 5;   // per function
+
+    bool operator==(const Report&) const = default;
+  };
+
+  bool enabled = false;  // set by any flag, after which at least one channel is on
+  Channels channels;
+  std::vector<std::string> outputs;  // patterns for expand_path
+  int rate_hz = 1000;
+  double budget_percent = 2;  // 0: never thin out
+  int depth = 256;
+  Report report;
+  std::vector<std::string> redact;  // globs
+  std::vector<std::string> fold;    // globs
+  bool paused = false;
+  int toggle_signal = 0;         // 0: none
+  std::int64_t duration_ns = 0;  // 0: until stopped
+
+  bool operator==(const Options&) const = default;
+};
+
+// Applies flags separated by whitespace and quoted as in a shell. Every word must be a flag.
+void apply_flags(Options& options, std::string_view text);
+
+// Applies and removes the profiler's flags, from argv[1] up to a "--". The other arguments keep
+// their order, and argv[argc] is null afterwards.
+void take_flags(Options& options, int& argc, char** argv,
+                std::string_view prefix = default_flag_prefix);
+
+// The text that apply_flags turns default options into these with.
+[[nodiscard]] std::string to_flags(const Options& options);
+
+// One entry for each flag, for a program's --help.
+[[nodiscard]] std::string flags_help(std::string_view prefix = default_flag_prefix);
+
+// Whether an output holds %p, so that several processes can be profiled side by side.
+[[nodiscard]] bool is_per_process(const Options& options);
+
+// Replaces %p with the pid, and %% with %.
+[[nodiscard]] std::string expand_path(std::string_view pattern, int pid);
+
+// The pattern that expands to exactly this path.
+[[nodiscard]] std::string escape_path(std::string_view path);
+
+}  // namespace vmprof
