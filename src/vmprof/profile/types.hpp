@@ -1,10 +1,13 @@
 // The vocabulary of the VM-neutral profile model.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
+#include <type_traits>
 
 namespace vmprof {
 
@@ -13,6 +16,12 @@ enum class StringId : std::uint32_t { empty = 0 };
 enum class FunctionId : std::uint32_t {};
 enum class LocationId : std::uint32_t {};
 enum class LabelSetId : std::uint32_t { none = 0 };
+
+template <typename Id>
+  requires std::is_enum_v<Id>
+constexpr std::size_t index_of(Id id) {
+  return static_cast<std::size_t>(id);
+}
 
 enum class FunctionKind : std::uint8_t {
   script,       // bytecode
@@ -67,5 +76,13 @@ struct RunInfo {
 
   bool operator==(const RunInfo&) const = default;
 };
+
+// The labels and counters to which outputs give a meaning.
+inline constexpr std::string_view kThreadLabel = "thread";
+inline constexpr std::string_view kTaskLabel = "task";
+inline constexpr std::string_view kStateLabel = "state";
+inline constexpr std::string_view kGcPhaseLabel = "gc_phase";
+inline constexpr std::string_view kCpuSamplesCounter = "cpu_samples";
+inline constexpr std::string_view kSamplingCostCounter = "sampling_cost_ns";
 
 }  // namespace vmprof

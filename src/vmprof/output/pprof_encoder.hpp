@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+namespace vmprof {
+
+class Profile;
+
+// Encodes one growing Profile as pprof, a flush at a time. Protobuf messages concatenate, so the
+// flushes so far always make a whole profile.
+class PprofEncoder {
+ public:
+  PprofEncoder();
+  PprofEncoder(PprofEncoder&&) noexcept;
+  PprofEncoder& operator=(PprofEncoder&&) noexcept;
+  ~PprofEncoder();
+
+  // What the profile has gained since the last call; empty if nothing. Every call takes the same
+  // profile, with the same sample types. Does no I/O.
+  std::string encode_new(const Profile& profile);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace vmprof

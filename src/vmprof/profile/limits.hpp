@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+
+namespace vmprof {
+
+// Bounds on a Profile's memory. The defaults suit a live run. Passing one loses detail but no time,
+// and leaves a note in the profile.
+struct Limits {
+  std::size_t name_bytes = 1024;  // a longer string loses its middle
+  std::size_t strings = 500'000;
+  std::size_t string_bytes = std::size_t{32} << 20;
+  std::size_t functions = 100'000;
+  std::size_t locations = 500'000;
+  std::size_t values_per_label = 1000;
+  std::size_t label_sets = 100'000;
+  std::size_t stacks = 250'000;
+  std::size_t stack_frames = 8'000'000;  // summed over the distinct stacks
+  std::size_t sites = 1'000'000;         // distinct pairs of a stack and its leaf instruction
+
+  // For reading and merging, where memory is not taken from a host.
+  static constexpr Limits for_files() {
+    return {.name_bytes = 16'384,
+            .strings = 50'000'000,
+            .string_bytes = std::size_t{2} << 30,
+            .functions = 20'000'000,
+            .locations = 50'000'000,
+            .values_per_label = 1'000'000,
+            .label_sets = 20'000'000,
+            .stacks = 50'000'000,
+            .stack_frames = 1'000'000'000,
+            .sites = 100'000'000};
+  }
+};
+
+}  // namespace vmprof
