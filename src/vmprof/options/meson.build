@@ -1,1 +1,8 @@
-model_sources += files()
+model_sources += files(
+  'flag_table.cpp',
+  'options.cpp',
+  'path_pattern.cpp',
+  'signal_names.cpp',
+  'suggestion.cpp',
+  'words.cpp',
+)

@@ -52,7 +52,7 @@ struct Options {
 void apply_flags(Options& options, std::string_view text);
 
 // Applies and removes the profiler's flags, from argv[1] up to a "--". The other arguments keep
-// their order, and argv[argc] is null afterwards.
+// their order, and argv stays null-terminated.
 void take_flags(Options& options, int& argc, char** argv,
                 std::string_view prefix = default_flag_prefix);
 

@@ -1,0 +1,200 @@
+#include "vmprof/options/flag_table.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "vmprof/options/signal_names.hpp"
+#include "vmprof/options/suggestion.hpp"
+#include "vmprof/profile/error.hpp"
+
+namespace vmprof {
+namespace {
+
+using Values = Flag::Values;
+
+constexpr std::int64_t ns_per_second = 1'000'000'000;
+constexpr int most_report_rows = 1'000'000;
+
+struct Channel {
+  std::string_view name;
+  bool Options::Channels::* is_on;
+};
+
+constexpr std::array channels{
+    Channel{"cpu", &Options::Channels::cpu},
+    Channel{"wall", &Options::Channels::wall},
+};
+
+// from_chars ignores the host's locale. NaN fails the range test.
+template <typename Number>
+Number parse_number(std::string_view text, Number least, Number most, std::string_view expected) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const bool is_whole_text = error == std::errc{} && end == text.data() + text.size();
+  if (is_whole_text && number >= least && number <= most) return number;
+  throw Error(fmt::format("expected {}", expected));
+}
+
+int parse_count(std::string_view text, int least, int most) {
+  return parse_number(text, least, most, fmt::format("a whole number from {} to {}", least, most));
+}
+
+std::vector<std::string_view> split_at_commas(std::string_view text) {
+  std::vector<std::string_view> parts;
+  for (auto comma = text.find(','); comma != std::string_view::npos; comma = text.find(',')) {
+    parts.push_back(text.substr(0, comma));
+    text.remove_prefix(comma + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+const Channel& find_channel(std::string_view typed) {
+  Values names;
+  for (const Channel& channel : channels) {
+    if (channel.name == lower_case(typed)) return channel;
+    names.emplace_back(channel.name);
+  }
+  throw Error(fmt::format("'{}' is not among the channels ({}){}", typed, fmt::join(names, ", "),
+                          did_you_mean(typed, names)));
+}
+
+void read_channels(Options& options, std::string_view value) {
+  options.channels = {};
+  if (value.empty()) return;
+  for (const std::string_view name : split_at_commas(value)) {
+    options.channels.*find_channel(name).is_on = true;
+  }
+}
+
+Values write_channels(const Options& options) {
+  Values names;
+  for (const Channel& channel : channels) {
+    if (options.channels.*channel.is_on) names.emplace_back(channel.name);
+  }
+  return {fmt::format("{}", fmt::join(names, ","))};
+}
+
+template <int Options::* Field, int Least, int Most>
+void read_count(Options& options, std::string_view value) {
+  options.*Field = parse_count(value, Least, Most);
+}
+
+template <int Options::* Field>
+Values write_count(const Options& options) {
+  return {std::to_string(options.*Field)};
+}
+
+void read_budget(Options& options, std::string_view value) {
+  constexpr std::string_view expected = "a percentage from 0.001 to 100, or off";
+  options.budget_percent = value == "off" ? 0 : parse_number(value, 0.001, 100.0, expected);
+}
+
+Values write_budget(const Options& options) {
+  return {options.budget_percent == 0 ? "off" : fmt::format("{}", options.budget_percent)};
+}
+
+void read_report(Options& options, std::string_view value) {
+  options.report = {.enabled = value != "none"};
+  if (!options.report.enabled) return;
+  const std::vector<std::string_view> counts = split_at_commas(value);
+  if (counts.size() != 3) throw Error("expected three counts, such as 10,3,5, or none");
+  options.report.functions = parse_count(counts[0], 1, most_report_rows);
+  options.report.callstacks = parse_count(counts[1], 0, most_report_rows);
+  options.report.bytecodes = parse_count(counts[2], 0, most_report_rows);
+}
+
+Values write_report(const Options& options) {
+  const Options::Report& report = options.report;
+  if (!report.enabled) return {"none"};
+  return {fmt::format("{},{},{}", report.functions, report.callstacks, report.bytecodes)};
+}
+
+void read_paused(Options& options, std::string_view /*value*/) { options.paused = true; }
+
+Values write_paused(const Options& options) { return options.paused ? Values(1) : Values(); }
+
+void read_signal(Options& options, std::string_view value) {
+  options.toggle_signal = value == "none" ? 0 : parse_signal(value);
+}
+
+Values write_signal(const Options& options) {
+  return {options.toggle_signal == 0 ? "none" : signal_name(options.toggle_signal)};
+}
+
+void read_duration(Options& options, std::string_view value) {
+  constexpr std::string_view expected = "a number of seconds from 0.001 to 1e9, or off";
+  const double seconds = value == "off" ? 0 : parse_number(value, 0.001, 1e9, expected);
+  options.duration_ns = std::llround(seconds * ns_per_second);
+}
+
+Values write_duration(const Options& options) {
+  const std::int64_t ns = options.duration_ns;
+  return {ns == 0 ? "off" : fmt::format("{}.{:09}", ns / ns_per_second, ns % ns_per_second)};
+}
+
+constexpr std::array flags{
+    Flag{.suffix = "",
+         .value = Flag::Value::optional,
+         .value_name = "CHANNEL,...",
+         .help = "what to measure: cpu, wall (default cpu)",
+         .read = read_channels,
+         .write = write_channels},
+    Flag{.suffix = "-out",
+         .value_name = "FILE",
+         .help = "write a .pb.gz, .pprof, .folded or .txt; %p is the pid",
+         .list = &Options::outputs},
+    Flag{.suffix = "-rate",
+         .value_name = "HZ",
+         .help = "samples a second, 1 to 20000 (default 1000)",
+         .read = read_count<&Options::rate_hz, 1, 20'000>,
+         .write = write_count<&Options::rate_hz>},
+    Flag{.suffix = "-budget",
+         .value_name = "PERCENT",
+         .help = "thin sampling out to cost less than this, or off (default 2)",
+         .read = read_budget,
+         .write = write_budget},
+    Flag{.suffix = "-depth",
+         .value_name = "N",
+         .help = "frames kept of a callstack, 8 to 10000 (default 256)",
+         .read = read_count<&Options::depth, 8, 10'000>,
+         .write = write_count<&Options::depth>},
+    Flag{.suffix = "-report",
+         .value_name = "F,S,B",
+         .help = "functions, callstacks and bytecodes shown, or none (default 10,3,5)",
+         .read = read_report,
+         .write = write_report},
+    Flag{.suffix = "-redact",
+         .value_name = "GLOB",
+         .help = "show the frames of matching files as [redacted]",
+         .list = &Options::redact},
+    Flag{.suffix = "-fold",
+         .value_name = "GLOB",
+         .help = "rename matching functions and files to GLOB itself",
+         .list = &Options::fold},
+    Flag{.suffix = "-paused",
+         .value = Flag::Value::none,
+         .help = "wait for resume() or the signal",
+         .read = read_paused,
+         .write = write_paused},
+    Flag{.suffix = "-signal",
+         .value_name = "NAME",
+         .help = "this signal pauses and resumes (default none)",
+         .read = read_signal,
+         .write = write_signal},
+    Flag{.suffix = "-duration",
+         .value_name = "SECONDS",
+         .help = "stop and report after this long (default off)",
+         .read = read_duration,
+         .write = write_duration},
+};
+
+}  // namespace
+
+std::span<const Flag> flag_table() { return flags; }
+
+}  // namespace vmprof

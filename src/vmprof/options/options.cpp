@@ -1,0 +1,151 @@
+#include "vmprof/options/options.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include "vmprof/options/flag_table.hpp"
+#include "vmprof/options/suggestion.hpp"
+#include "vmprof/options/words.hpp"
+#include "vmprof/profile/error.hpp"
+
+namespace vmprof {
+namespace {
+
+// An argument of the form -NAME[=VALUE] or --NAME[=VALUE].
+struct Argument {
+  std::string_view name;  // empty if the argument has another form
+  std::optional<std::string_view> value;
+};
+
+Argument split_argument(std::string_view text) {
+  if (!text.starts_with('-')) return {};
+  text.remove_prefix(text.starts_with("--") ? 2 : 1);
+  const auto equals = text.find('=');
+  if (equals == std::string_view::npos) return {text, std::nullopt};
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+// True for a misspelt --trace-rat too, but not for a host's --traceback.
+bool is_ours(std::string_view text, std::string_view prefix) {
+  const std::string_view name = split_argument(text).name;
+  return name.starts_with(prefix) && (name.size() == prefix.size() || name[prefix.size()] == '-');
+}
+
+std::string full_name(const Flag& flag, std::string_view prefix) {
+  return fmt::format("--{}{}", prefix, flag.suffix);
+}
+
+std::string usage(const Flag& flag, std::string_view prefix) {
+  std::string name = full_name(flag, prefix);
+  if (flag.value == Flag::Value::none) return name;
+  if (flag.value == Flag::Value::optional) return fmt::format("{}[={}]", name, flag.value_name);
+  return fmt::format("{}={}", name, flag.value_name);
+}
+
+const Flag& find_flag(std::string_view text, std::string_view prefix) {
+  const std::string typed = fmt::format("--{}", split_argument(text).name);
+  std::vector<std::string> names;
+  for (const Flag& flag : flag_table()) {
+    names.push_back(full_name(flag, prefix));
+    if (names.back() == typed) return flag;
+  }
+  if (!text.starts_with('-')) {
+    throw Error(fmt::format("'{}' is no flag; flags begin with --{}", text, prefix));
+  }
+  throw Error(
+      fmt::format("unknown flag {}{}", text.substr(0, text.find('=')), did_you_mean(typed, names)));
+}
+
+// Returns the value, or nothing for a flag that may go without.
+std::string_view checked_value(const Flag& flag, std::string_view text, std::string_view prefix) {
+  const std::optional<std::string_view> value = split_argument(text).value;
+  if (value && flag.value == Flag::Value::none) {
+    throw Error(fmt::format("{} takes no value", full_name(flag, prefix)));
+  }
+  if (value ? value->empty() : flag.value == Flag::Value::required) {
+    throw Error(
+        fmt::format("{} needs a value, as in {}", full_name(flag, prefix), usage(flag, prefix)));
+  }
+  return value.value_or("");
+}
+
+// The options after one source of flags.
+Options with_flags(Options options, const std::vector<std::string>& texts,
+                   std::string_view prefix) {
+  std::set<const Flag*> repeating;
+  for (const std::string& text : texts) {
+    const Flag& flag = find_flag(text, prefix);
+    const std::string_view value = checked_value(flag, text, prefix);
+    if (flag.list != nullptr) {
+      if (repeating.insert(&flag).second) (options.*flag.list).clear();
+      (options.*flag.list).emplace_back(value);
+    } else {
+      try {
+        flag.read(options, value);
+      } catch (const Error& error) {
+        throw Error(fmt::format("{}: {}", text, error.what()));
+      }
+    }
+    options.enabled = true;
+    if (options.channels == Options::Channels{}) options.channels.cpu = true;
+  }
+  return options;
+}
+
+}  // namespace
+
+void apply_flags(Options& options, std::string_view text) {
+  options = with_flags(options, split_words(text), default_flag_prefix);
+}
+
+void take_flags(Options& options, int& argc, char** argv, std::string_view prefix) {
+  if (prefix.empty() || prefix.starts_with('-') || prefix.find('=') != std::string_view::npos) {
+    throw Error(fmt::format("'{}' cannot prefix flags; give a word such as 'profile'", prefix));
+  }
+  std::vector<std::string> ours;
+  std::vector<char*> others;
+  bool past_flags = false;
+  for (int i = 0; i < argc; ++i) {
+    if (i > 0 && std::string_view(argv[i]) == "--") past_flags = true;
+    if (i > 0 && !past_flags && is_ours(argv[i], prefix)) {
+      ours.emplace_back(argv[i]);
+    } else {
+      others.push_back(argv[i]);
+    }
+  }
+  if (ours.empty()) return;
+  options = with_flags(options, ours, prefix);
+  *std::ranges::copy(others, argv).out = nullptr;
+  argc = static_cast<int>(others.size());
+}
+
+// Defaults are written out too, so that the text also wins over an earlier source.
+std::string to_flags(const Options& options) {
+  std::string text;
+  if (!options.enabled) return text;
+  for (const Flag& flag : flag_table()) {
+    for (const std::string& value :
+         flag.list != nullptr ? options.*flag.list : flag.write(options)) {
+      if (!text.empty()) text += ' ';
+      text += full_name(flag, default_flag_prefix);
+      if (!value.empty()) text += '=' + quote_word(value);
+    }
+  }
+  return text;
+}
+
+std::string flags_help(std::string_view prefix) {
+  std::size_t width = 0;
+  for (const Flag& flag : flag_table()) width = std::max(width, usage(flag, prefix).size());
+  std::string help;
+  for (const Flag& flag : flag_table()) {
+    help += fmt::format("  {:{}}  {}{}\n", usage(flag, prefix), width, flag.help,
+                        flag.list != nullptr ? " (repeatable)" : "");
+  }
+  return help;
+}
+
+}  // namespace vmprof
