@@ -1,1 +1,22 @@
-model_sources += files()
+model_sources += files(
+  'caller_chain.cpp',
+  'file_io.cpp',
+  'folded.cpp',
+  'function_costs.cpp',
+  'function_names.cpp',
+  'gzip_appender.cpp',
+  'gzip_reader.cpp',
+  'gzip_writer.cpp',
+  'measure.cpp',
+  'output_file.cpp',
+  'pprof_comments.cpp',
+  'pprof_decoder.cpp',
+  'pprof_encoder.cpp',
+  'pprof_reader.cpp',
+  'report.cpp',
+  'report_breakdowns.cpp',
+  'report_header.cpp',
+  'report_hotspots.cpp',
+  'short_paths.cpp',
+  'terminal_text.cpp',
+)

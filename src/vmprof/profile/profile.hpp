@@ -82,7 +82,6 @@ class Profile {
   StringId admit_label_value(Label label);
   StringId other_label_value(StringId key);
   void add_past_limit(LocationId leaf, LabelSetId labels, std::span<const std::int64_t> values);
-  void absorb(const Profile& other);
 
   std::vector<SampleType> sample_types_;
   Limits limits_;

@@ -48,6 +48,9 @@ class SampleSet {
   bool add(const Callstack& callstack, LocationId leaf, std::span<const std::int64_t> values,
            const Capacity& capacity);
 
+  // Appends zeros to the values of every stack and site.
+  void widen(std::size_t values_per_sample);
+
   [[nodiscard]] std::uint32_t stack_count() const {
     return static_cast<std::uint32_t>(stacks_.size());
   }

@@ -1,0 +1,72 @@
+#include "vmprof/output/caller_chain.hpp"
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "vmprof/output/terminal_text.hpp"
+
+namespace vmprof {
+namespace {
+
+constexpr int kMaxLinks = 5;
+constexpr std::size_t kMaxCycleLength = 4;
+constexpr std::string_view kMore = " < …";
+
+struct Link {
+  std::size_t functions = 1;  // the length of the cycle
+  std::size_t frames = 1;     // over all its turns
+};
+
+Link first_link(std::span<const FunctionId> chain) {
+  for (std::size_t length = 1; length <= kMaxCycleLength; ++length) {
+    std::size_t end = length;
+    while (end < chain.size() && chain[end] == chain[end - length]) ++end;
+    if (end >= 2 * length) return {length, end - end % length};
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string describe_callers(const Profile& profile, const FunctionNames& names,
+                             const Callstack& stack, std::size_t columns) {
+  std::vector<FunctionId> callers;
+  callers.reserve(stack.callers.size());
+  for (const LocationId frame : stack.callers) callers.push_back(profile.location(frame).function);
+
+  std::string text;
+  std::span<const FunctionId> rest = callers;
+  for (int links = 0; !rest.empty(); ++links) {
+    const Link link = first_link(rest);
+    std::string part = names.brief(rest[0]);
+    for (const FunctionId function : rest.subspan(1, link.functions - 1)) {
+      part.append(" < ").append(names.brief(function));
+    }
+    if (link.functions > 1) {
+      part.insert(0, "(").append(", recursive)");
+    } else if (link.frames > 1 || (links == 0 && rest[0] == stack.leaf)) {
+      part += " (recursive)";
+    }
+    rest = rest.subspan(link.frames);
+
+    const std::size_t room = columns - (rest.empty() ? 0 : columns_of(kMore));
+    if (links == 0) {
+      text = fit_start(part, room);
+    } else if (links < kMaxLinks && columns_of(text) + 3 + columns_of(part) <= room) {
+      text.append(" < ").append(part);
+    } else {
+      return text.append(kMore);
+    }
+  }
+  return text;
+}
+
+std::optional<LocationId> calling_line(const Profile& profile, const Callstack& stack) {
+  for (const LocationId frame : stack.callers) {
+    if (profile.location(frame).line > 0) return frame;
+  }
+  return std::nullopt;
+}
+
+}  // namespace vmprof

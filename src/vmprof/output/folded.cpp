@@ -1,0 +1,43 @@
+#include "vmprof/output/folded.hpp"
+
+#include <map>
+#include <vector>
+
+#include "vmprof/output/function_names.hpp"
+#include "vmprof/output/measure.hpp"
+
+namespace vmprof {
+namespace {
+
+std::string escape_separators(std::string_view name) {
+  std::string escaped;
+  for (const char c : name) escaped += c == ';' ? "\\x3b" : std::string_view(&c, 1);
+  return escaped;
+}
+
+}  // namespace
+
+std::string render_folded(const Profile& profile) {
+  const FunctionNames names(profile);
+  std::vector<std::string> frames;
+  for (std::uint32_t id = 0; id < profile.functions().size(); ++id) {
+    frames.push_back(escape_separators(names.full(FunctionId{id})));
+  }
+
+  std::map<std::string, std::int64_t> chains;
+  Measure::primary(profile).for_each_stack([&](const Callstack& stack, std::int64_t amount) {
+    std::string chain;
+    for (std::size_t i = stack.callers.size(); i-- > 0;) {
+      chain.append(frames[index_of(profile.location(stack.callers[i]).function)]).append(";");
+    }
+    add_saturating(chains[chain.append(frames[index_of(stack.leaf)])], amount);
+  });
+
+  std::string text;
+  for (const auto& [chain, amount] : chains) {
+    if (amount > 0) text.append(chain).append(" ").append(std::to_string(amount)).append("\n");
+  }
+  return text;
+}
+
+}  // namespace vmprof

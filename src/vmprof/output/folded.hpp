@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+namespace vmprof {
+
+class Profile;
+
+// A sorted line for each chain of functions, outermost first: "main (a.lua);f (a.lua:3) 1200".
+// The number is the profile's primary measure, for CPU time in nanoseconds.
+std::string render_folded(const Profile& profile);
+
+}  // namespace vmprof

@@ -1,0 +1,81 @@
+#include "vmprof/output/gzip_reader.hpp"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "vmprof/output/gzip_writer.hpp"
+#include "vmprof/output/terminal_text.hpp"
+#include "vmprof/profile/error.hpp"
+
+namespace vmprof {
+namespace {
+
+using Ending = Inflated::Ending;
+
+constexpr std::size_t kUnmeasuredBytes = std::size_t{64} << 20;
+
+// Whether the file ends in a sync flush and a trailer, as it does after a finished append. No
+// unfinished one looks so: the blocks that overwrite a trailer never start with a final block.
+bool ends_in_trailer(std::string_view file) {
+  constexpr std::string_view sync_and_final_block{"\0\0\xff\xff\x03\0", 6};
+  constexpr std::size_t checksum_and_length = 8;
+  return file.size() > checksum_and_length &&
+         file.substr(0, file.size() - checksum_and_length).ends_with(sync_and_final_block);
+}
+
+// Passes each inflated chunk to `consume`.
+template <typename Consume>
+Ending inflate_members(std::string_view file, Consume consume) {
+  z_stream stream{};
+  constexpr int gzip_format = 16 + MAX_WBITS;
+  if (inflateInit2(&stream, gzip_format) != Z_OK) throw Error("out of memory");
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> cleanup(&stream, inflateEnd);
+
+  std::vector<char> buffer(std::size_t{64} << 10);
+  std::string_view rest = file;
+  int status = Z_OK;
+  while (status == Z_OK) {
+    const auto offered = static_cast<uInt>(std::min<std::size_t>(rest.size(), UINT32_MAX));
+    stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(rest.data()));
+    stream.avail_in = offered;
+    stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
+    stream.avail_out = static_cast<uInt>(buffer.size());
+    status = inflate(&stream, Z_NO_FLUSH);
+    rest.remove_prefix(offered - stream.avail_in);
+    consume(std::string_view(buffer.data(), buffer.size() - stream.avail_out));
+    if (status == Z_STREAM_END && !rest.empty()) status = inflateReset(&stream);
+  }
+  if (status == Z_STREAM_END) return Ending::whole;
+  // A torn write leaves wrong bytes only where the old trailer was.
+  const bool torn = rest.size() <= GzipWriter::kTrailerBytes && !ends_in_trailer(file);
+  return torn ? Ending::torn : Ending::damaged;
+}
+
+}  // namespace
+
+bool is_gzip(std::string_view file) { return file.starts_with("\x1f\x8b"); }
+
+Inflated gunzip(std::string_view file, std::size_t max_bytes) {
+  // A large file is measured first and inflated again, so that a bomb takes no memory.
+  Inflated result;
+  std::size_t size = 0;
+  result.ending = inflate_members(file, [&](std::string_view chunk) {
+    size += chunk.size();
+    if (size > max_bytes) {
+      throw Error("it inflates to more than the limit of " +
+                  format_bytes(static_cast<std::int64_t>(max_bytes)));
+    }
+    if (size <= kUnmeasuredBytes) result.bytes += chunk;
+  });
+  if (size > kUnmeasuredBytes) {
+    result.bytes.clear();
+    result.bytes.reserve(size);
+    inflate_members(file, [&](std::string_view chunk) { result.bytes += chunk; });
+  }
+  return result;
+}
+
+}  // namespace vmprof

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "vmprof/profile/arithmetic.hpp"
+#include "vmprof/profile/profile.hpp"
+
+namespace vmprof {
+
+// A profile seen through one of its sample types.
+class Measure {
+ public:
+  Measure(const Profile& profile, std::size_t sample_type)
+      : profile_(&profile), sample_type_(sample_type), total_(profile.total(sample_type)) {}
+
+  // CPU time if the profile has it, or else its last sample type, as pprof would choose.
+  static Measure primary(const Profile& profile);
+
+  [[nodiscard]] const Profile& profile() const { return *profile_; }
+  [[nodiscard]] const SampleType& type() const { return profile_->sample_types()[sample_type_]; }
+  [[nodiscard]] std::int64_t total() const { return total_; }
+
+  [[nodiscard]] std::string format(std::int64_t amount) const;  // in the type's unit
+  [[nodiscard]] std::string percent(std::int64_t amount) const;
+
+  // Calls `visit(callstack, amount)` for each stack that has some.
+  template <typename Visit>
+  void for_each_stack(Visit visit) const {
+    const SampleSet& samples = profile_->samples();
+    for (std::uint32_t id = 0; id < samples.stack_count(); ++id) {
+      const std::int64_t amount = samples.values(StackId{id})[sample_type_];
+      if (amount != 0) visit(samples.stack(StackId{id}), amount);
+    }
+  }
+
+  // Calls `visit(callstack, leaf, amount)` for each site that has some.
+  template <typename Visit>
+  void for_each_site(Visit visit) const {
+    const SampleSet& samples = profile_->samples();
+    for (std::uint32_t id = 0; id < samples.site_count(); ++id) {
+      const std::int64_t amount = samples.values(SiteId{id})[sample_type_];
+      const Site site = samples.site(SiteId{id});
+      if (amount != 0) visit(samples.stack(site.stack), site.leaf, amount);
+    }
+  }
+
+ private:
+  const Profile* profile_;
+  std::size_t sample_type_;
+  std::int64_t total_;
+};
+
+// Empty if the set has no such label.
+std::string_view label_value(const Profile& profile, LabelSetId set, std::string_view key);
+
+}  // namespace vmprof

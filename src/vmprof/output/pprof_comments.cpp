@@ -1,0 +1,76 @@
+#include "vmprof/output/pprof_comments.hpp"
+
+#include <charconv>
+#include <map>
+
+#include "vmprof/output/pprof_schema.hpp"
+#include "vmprof/profile/error.hpp"
+#include "vmprof/profile/utf8.hpp"
+
+namespace vmprof::pprof {
+namespace {
+
+constexpr std::string_view kFormat = "#vmprof.format";
+constexpr std::string_view kRate = "#vmprof.rate";
+constexpr std::string_view kLost = "#vmprof.lost.";
+constexpr std::string_view kCounter = "#vmprof.counter.";
+constexpr std::string_view kNote = "#vmprof.note=";
+
+using Amounts = std::map<std::string, std::int64_t>;
+
+std::string assignment(std::string_view prefix, std::string_view name, std::int64_t amount) {
+  return std::string(prefix) + to_valid_utf8(name) + "=" + std::to_string(amount);
+}
+
+void add_changed(std::string_view prefix, const Amounts& before, const Amounts& after,
+                 std::vector<std::string>& comments) {
+  for (const auto& [name, amount] : after) {
+    const auto old = before.find(name);
+    if (old == before.end() || old->second != amount) {
+      comments.push_back(assignment(prefix, name, amount));
+    }
+  }
+}
+
+}  // namespace
+
+std::string format_version_comment() { return assignment(kFormat, "", kFormatVersion); }
+
+std::vector<std::string> comments_for_changes(const RunInfo& before, const RunInfo& after) {
+  std::vector<std::string> comments;
+  if (after.rate_asked_hz != before.rate_asked_hz) {
+    comments.push_back(assignment(kRate, "", after.rate_asked_hz));
+  }
+  add_changed(kLost, before.lost_samples, after.lost_samples, comments);
+  add_changed(kCounter, before.counters, after.counters, comments);
+  for (const std::string& note : after.notes) {
+    if (!before.notes.contains(note)) comments.push_back(std::string(kNote) + to_valid_utf8(note));
+  }
+  return comments;
+}
+
+void apply_comment(std::string_view comment, RunInfo& run) {
+  if (comment.starts_with(kNote)) {
+    run.notes.emplace(comment.substr(kNote.size()));
+    return;
+  }
+  const std::size_t equals = comment.rfind('=');
+  if (equals == std::string_view::npos) return;
+  const std::string_view name = comment.substr(0, equals);
+  const std::string_view digits = comment.substr(equals + 1);
+  std::int64_t amount = 0;
+  if (std::from_chars(digits.data(), digits.data() + digits.size(), amount).ec != std::errc()) {
+    return;
+  }
+
+  if (name == kFormat && amount > kFormatVersion) {
+    throw Error("it has format version " + std::to_string(amount) +
+                ", and this vmprof reads up to version " + std::to_string(kFormatVersion) +
+                "; use a newer vmprof");
+  }
+  if (name == kRate) run.rate_asked_hz = amount;
+  if (name.starts_with(kLost)) run.lost_samples[std::string(name.substr(kLost.size()))] = amount;
+  if (name.starts_with(kCounter)) run.counters[std::string(name.substr(kCounter.size()))] = amount;
+}
+
+}  // namespace vmprof::pprof

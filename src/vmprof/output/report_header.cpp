@@ -1,0 +1,170 @@
+// The top of the report: how much was measured, and how far to trust it.
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <set>
+
+#include "vmprof/output/report_sections.hpp"
+#include "vmprof/output/tally.hpp"
+#include "vmprof/output/terminal_text.hpp"
+
+namespace vmprof {
+namespace {
+
+// With this many, a share is right to within 7 points, 19 times in 20.
+constexpr std::int64_t kSamplesToTrust = 200;
+// Jitter alone moves the rate by less.
+constexpr double kRateTolerance = 0.05;
+
+std::optional<std::int64_t> counter(const RunInfo& run, std::string_view name) {
+  const auto entry = run.counters.find(std::string(name));
+  return entry == run.counters.end() ? std::nullopt : std::optional(entry->second);
+}
+
+// The samples behind the hotspots. Those of blocked threads are not among them.
+std::optional<std::int64_t> count_samples(const Profile& profile) {
+  const auto cpu = profile.find_sample_type("cpu");
+  const auto counted = counter(profile.run(), kCpuSamplesCounter);
+  if (cpu && counted) return counted;
+  const auto hits = profile.find_sample_type("samples");
+  if (!hits) return std::nullopt;
+  std::int64_t count = 0;
+  for (std::uint32_t site = 0; site < profile.samples().site_count(); ++site) {
+    const std::span<const std::int64_t> values = profile.samples().values(SiteId{site});
+    if (!cpu || values[*cpu] > 0) add_saturating(count, values[*hits]);
+  }
+  return count;
+}
+
+std::string samples_phrase(std::int64_t count) {
+  return format_count(count) + (count == 1 ? " sample" : " samples");
+}
+
+std::string describe_rate(const Measure& measure, std::int64_t samples) {
+  if (measure.type() != SampleType{"cpu", "nanoseconds"} || measure.total() <= 0) return {};
+  const double reached = 1e9 * static_cast<double>(samples) / static_cast<double>(measure.total());
+  const std::int64_t asked = measure.profile().run().rate_asked_hz;
+  std::string text = " at " + std::to_string(std::llround(reached)) + " Hz";
+  if (asked > 0 && std::abs(reached / static_cast<double>(asked) - 1) > kRateTolerance) {
+    text += " (" + std::to_string(asked) + " asked)";
+  }
+  return text;
+}
+
+struct Breakdown {
+  std::int64_t total = 0;
+  Tally<std::string> parts;
+
+  void add(std::string_view part, std::int64_t amount) {
+    add_saturating(total, amount);
+    parts.add(printable(part), amount);
+  }
+};
+
+Breakdown losses(const RunInfo& run) {
+  Breakdown lost;
+  for (const auto& [reason, count] : run.lost_samples) {
+    if (count > 0) lost.add(reason, count);
+  }
+  return lost;
+}
+
+// Finalizers count, so that the share is the total of [gc] in the table below.
+Breakdown collector_time(const Measure& measure) {
+  const Profile& profile = measure.profile();
+  const auto collects = [&](FunctionId id) {
+    return profile.function(id).kind == FunctionKind::collector;
+  };
+  Breakdown time;
+  measure.for_each_stack([&](const Callstack& stack, std::int64_t amount) {
+    if (collects(stack.leaf)) {
+      const std::string_view phase = label_value(profile, stack.labels, kGcPhaseLabel);
+      time.add(phase.empty() ? "other" : phase, amount);
+    } else if (std::ranges::any_of(stack.callers, [&](LocationId frame) {
+                 return collects(profile.location(frame).function);
+               })) {
+      time.add("finalize", amount);
+    }
+  });
+  return time;
+}
+
+template <typename Format>
+std::string list_parts(const Breakdown& breakdown, Format format) {
+  std::string text;
+  for (const auto& [part, amount] : breakdown.parts.largest()) {
+    text.append(text.empty() ? "" : ", ").append(part).append(" ").append(format(amount));
+  }
+  return text;
+}
+
+std::string summary(const Measure& measure, std::optional<std::int64_t> samples,
+                    const Breakdown& lost, const Breakdown& collector) {
+  const RunInfo& run = measure.profile().run();
+  const std::string& type = measure.type().name;
+  std::string text =
+      measure.format(measure.total()) + " of " + (type == "cpu" ? "CPU" : printable(type));
+  if (run.duration_ns > 0) text += " in " + format_duration(run.duration_ns);
+  if (samples) {
+    text += "; " + (*samples == 0 ? "no samples" : samples_phrase(*samples));
+    if (*samples > 0) text += describe_rate(measure, *samples);
+  }
+  if (lost.total > 0) {
+    text += ", " + format_count(lost.total) + " lost";
+  } else if (samples > 0 && run.rate_asked_hz > 0) {  // other producers do not count losses
+    text += ", none lost";
+  }
+  if (collector.total > 0) text += "; " + measure.percent(collector.total) + " in the collector";
+  return text;
+}
+
+std::string warning(const Measure& measure, std::optional<std::int64_t> samples) {
+  const Profile& profile = measure.profile();
+  const auto wall = profile.find_sample_type("wall");
+  const std::int64_t wall_ns = wall ? profile.total(*wall) : 0;
+  if (measure.total() == 0) {
+    if (wall_ns > 0 || measure.type().name != "cpu") return {};
+    return "Nothing was sampled: the program ended too soon, profiling stayed paused, or the time "
+           "went to waiting. Run it for longer or raise --trace-rate; --trace=cpu,wall shows "
+           "waits.";
+  }
+  if (!samples || *samples <= 0 || *samples >= kSamplesToTrust) return {};
+  const long margin = std::lround(98 / std::sqrt(static_cast<double>(*samples)));
+  return "There are too few samples to trust: a share may be off by " + std::to_string(margin) +
+         " points. Run the program for longer, or raise --trace-rate.";
+}
+
+}  // namespace
+
+std::string render_header(const ReportContext& context) {
+  const Measure& measure = context.measure();
+  const RunInfo& run = context.profile().run();
+  const std::optional<std::int64_t> samples = count_samples(context.profile());
+  const Breakdown lost = losses(run);
+  const Breakdown collector = collector_time(measure);
+
+  std::string text = context.bold("vmprof:") + " " + summary(measure, samples, lost, collector);
+  text += '\n';
+  const auto phases = collector.parts.largest(2);
+  if (phases.size() > 1 || (phases.size() == 1 && phases[0].first != "other")) {
+    const auto percent = [&](std::int64_t amount) { return measure.percent(amount); };
+    text += wrap("  collector: ", list_parts(collector, percent), kReportColumns);
+  }
+  if (lost.total > 0) text += wrap("  lost: ", list_parts(lost, format_count), kReportColumns);
+  if (const auto cost = counter(run, kSamplingCostCounter); cost > 0 && measure.total() > 0) {
+    text += "  sampling cost: " + format_duration(*cost) + ", " + measure.percent(*cost) +
+            " of the CPU time\n";
+  }
+
+  std::set<std::string> notes;  // sorted as shown, since a file holds them repaired
+  for (const std::string& note : run.notes) notes.insert(printable(note));
+  for (const std::string& note : notes) text += wrap("  note: ", note, kReportColumns);
+  if (const std::string advice = warning(measure, samples); !advice.empty()) {
+    std::string lines = wrap("  warning: ", advice, kReportColumns);
+    lines.pop_back();
+    text += context.yellow(lines) + "\n";
+  }
+  return text;
+}
+
+}  // namespace vmprof

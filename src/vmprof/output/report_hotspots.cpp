@@ -1,0 +1,183 @@
+// The report's tables of functions: by self time, with callstacks and bytecodes, then by total.
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "vmprof/output/caller_chain.hpp"
+#include "vmprof/output/function_costs.hpp"
+#include "vmprof/output/report_sections.hpp"
+#include "vmprof/output/tally.hpp"
+#include "vmprof/output/terminal_text.hpp"
+
+namespace vmprof {
+namespace {
+
+constexpr std::size_t kDetailIndent = 19;
+constexpr std::size_t kNameColumns = 48;
+constexpr std::size_t kMaxTotalRows = 8;
+
+// A row beneath a function: one of its instructions or lines, or a line that calls it.
+struct Spot {
+  std::string caller;  // "file:line", or empty for the function's own code
+  std::int32_t line = 0;
+  std::uint64_t address = 0;
+  std::string opcode;
+  std::string source;
+
+  auto operator<=>(const Spot&) const = default;
+};
+
+struct Details {
+  Tally<std::string> callstacks;
+  std::map<LocationId, std::int64_t> own_code;
+  std::map<LocationId, std::int64_t> calling_lines;
+};
+
+using DetailsByFunction = std::map<FunctionId, Details>;
+
+std::vector<FunctionCost> largest(std::vector<FunctionCost> costs, std::int64_t FunctionCost::* by,
+                                  std::size_t count, const FunctionNames& names) {
+  std::erase_if(costs, [&](const FunctionCost& cost) { return cost.*by <= 0; });
+  std::sort(costs.begin(), costs.end(), [&](const FunctionCost& a, const FunctionCost& b) {
+    return std::tuple(b.*by, b.total, names.rank(a.function)) <
+           std::tuple(a.*by, a.total, names.rank(b.function));
+  });
+  costs.resize(std::min(count, costs.size()));
+  return costs;
+}
+
+DetailsByFunction gather_details(const ReportContext& context,
+                                 const std::vector<FunctionCost>& hottest) {
+  const Profile& profile = context.profile();
+  DetailsByFunction details;
+  for (const FunctionCost& cost : hottest) details[cost.function];
+
+  context.measure().for_each_stack([&](const Callstack& stack, std::int64_t amount) {
+    const auto entry = details.find(stack.leaf);
+    if (entry == details.end() || stack.callers.empty() || context.callstack_rows() == 0) return;
+    constexpr std::size_t columns = kReportColumns - kDetailIndent - sizeof "from";
+    entry->second.callstacks.add(describe_callers(profile, context.names(), stack, columns),
+                                 amount);
+  });
+  context.measure().for_each_site(
+      [&](const Callstack& stack, LocationId leaf, std::int64_t amount) {
+        const auto entry = details.find(stack.leaf);
+        if (entry == details.end()) return;
+        const Location location = profile.location(leaf);
+        const bool is_script = profile.function(stack.leaf).kind == FunctionKind::script;
+        if (location.line > 0 || (is_script && location.address != 0)) {
+          add_saturating(entry->second.own_code[leaf], amount);
+        } else if (const auto caller = calling_line(profile, stack); caller && !is_script) {
+          add_saturating(entry->second.calling_lines[*caller], amount);
+        }
+      });
+  return details;
+}
+
+Tally<Spot> tally_spots(const ReportContext& context, const Details& details) {
+  const Profile& profile = context.profile();
+  Tally<Spot> spots;
+  for (const auto& [id, amount] : details.own_code) {
+    const Location location = profile.location(id);
+    // A machine address means nothing to a reader, so such code is summed by line.
+    const bool is_script = profile.function(location.function).kind == FunctionKind::script;
+    spots.add({"", location.line, is_script ? location.address : 0,
+               fit_start(printable(profile.text(location.opcode)), 24), context.source(id)},
+              amount);
+  }
+  for (const auto& [id, amount] : details.calling_lines) {
+    const Location location = profile.location(id);
+    std::string place = context.names().place(location.function, location.line);
+    if (place.empty()) place = "line " + std::to_string(location.line);
+    spots.add({place, 0, 0, "", context.source(id)}, amount);
+  }
+  return spots;
+}
+
+std::string detail_row(const ReportContext& context, std::int64_t amount, const std::string& text) {
+  return std::string(10, ' ') + context.share(context.measure(), amount) + "  " + text + "\n";
+}
+
+std::string spot_rows(const ReportContext& context, const Details& details) {
+  const auto spots = tally_spots(context, details).largest(context.bytecode_rows());
+  std::vector<std::string> rows(spots.size());
+  const auto add_column = [&](auto cell_of) {
+    std::size_t width = 0;
+    for (const auto& spot : spots) width = std::max(width, columns_of(cell_of(spot.first)));
+    for (std::size_t i = 0; i < spots.size() && width > 0; ++i) {
+      rows[i].append(rows[i].empty() ? "" : "  ").append(pad(cell_of(spots[i].first), width));
+    }
+  };
+  add_column([](const Spot& spot) {
+    return spot.address == 0 ? "" : "pc " + std::to_string(spot.address);
+  });
+  add_column([](const Spot& spot) { return spot.opcode; });
+  add_column([](const Spot& spot) {
+    if (!spot.caller.empty()) return "at " + spot.caller;
+    return spot.line <= 0 ? "" : "line " + std::to_string(spot.line);
+  });
+
+  std::string text;
+  for (std::size_t i = 0; i < spots.size(); ++i) {
+    text += detail_row(context, spots[i].second,
+                       context.with_source(kDetailIndent, rows[i], spots[i].first.source));
+  }
+  return text;
+}
+
+std::string function_row(const ReportContext& context, const FunctionCost& cost) {
+  const Measure& measure = context.measure();
+  const std::string place = context.names().place(cost.function);
+  return context.share(measure, cost.self) + " " + context.share(measure, cost.total) + "   " +
+         context.bold(fit_ends(context.names().name(cost.function), kNameColumns)) +
+         (place.empty() ? "" : "  " + context.dim(place)) + "\n";
+}
+
+std::string self_table(const ReportContext& context, const std::vector<FunctionCost>& hottest) {
+  const DetailsByFunction details = gather_details(context, hottest);
+  std::string text = "\n" + context.dim("   self   total   function") + "\n";
+  for (const FunctionCost& cost : hottest) {
+    const Details& own = details.at(cost.function);
+    text += function_row(context, cost);
+    for (const auto& [callers, amount] : own.callstacks.largest(context.callstack_rows())) {
+      text += detail_row(context, amount, "from " + callers);
+    }
+    text += spot_rows(context, own);
+  }
+  return text;
+}
+
+// The top of a list by total alone is main, pcall and other wrappers, where nothing can be done.
+// The functions worth a look are those at which the time divides.
+std::string total_table(const ReportContext& context, std::vector<FunctionCost> costs,
+                        const std::vector<FunctionCost>& hottest) {
+  for (const FunctionCost& shown : hottest) costs[index_of(shown.function)].total = 0;
+  std::erase_if(costs, [&](const FunctionCost& cost) {
+    const bool passes_on = cost.total > 0 && cost.heaviest_callee > cost.total - cost.total / 10;
+    const FunctionKind kind = context.profile().function(cost.function).kind;
+    return passes_on || cost.total == cost.self || cost.total < context.measure().total() / 100 ||
+           kind == FunctionKind::placeholder;
+  });
+  std::string rows;
+  for (const FunctionCost& cost :
+       largest(std::move(costs), &FunctionCost::total,
+               std::min(kMaxTotalRows, context.function_rows()), context.names())) {
+    rows += function_row(context, cost);
+  }
+  if (rows.empty()) return rows;
+  return "\n" + context.dim("   self   total   other functions, by total (without mere wrappers)") +
+         "\n" + rows;
+}
+
+}  // namespace
+
+std::string render_hotspots(const ReportContext& context) {
+  const std::vector<FunctionCost> costs = function_costs(context.measure());
+  const std::vector<FunctionCost> hottest =
+      largest(costs, &FunctionCost::self, context.function_rows(), context.names());
+  if (hottest.empty()) return {};
+  return self_table(context, hottest) + total_table(context, costs, hottest);
+}
+
+}  // namespace vmprof

@@ -1,0 +1,59 @@
+// The parts of the hotspot report. Each returns whole lines, or nothing if it has nothing to say.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "vmprof/output/function_names.hpp"
+#include "vmprof/output/measure.hpp"
+#include "vmprof/output/report.hpp"
+
+namespace vmprof {
+
+inline constexpr std::size_t kReportColumns = 100;
+
+// What the sections share: the profile, its names, and the look of the page.
+class ReportContext {
+ public:
+  ReportContext(const Profile& profile, const ReportOptions& options);
+
+  [[nodiscard]] const Profile& profile() const { return measure_.profile(); }
+  [[nodiscard]] const Measure& measure() const { return measure_; }
+  [[nodiscard]] const FunctionNames& names() const { return names_; }
+
+  [[nodiscard]] std::size_t function_rows() const { return rows(options_.functions); }
+  [[nodiscard]] std::size_t callstack_rows() const { return rows(options_.callstacks); }
+  [[nodiscard]] std::size_t bytecode_rows() const { return rows(options_.bytecodes); }
+
+  // The printable text of a location's line, which any location on that line may have supplied.
+  [[nodiscard]] std::string source(LocationId id) const;
+
+  [[nodiscard]] std::string bold(std::string_view text) const { return paint("1", text); }
+  [[nodiscard]] std::string dim(std::string_view text) const { return paint("2", text); }
+  [[nodiscard]] std::string yellow(std::string_view text) const { return paint("33", text); }
+  // A percentage, right-aligned in seven columns and coloured by its size.
+  [[nodiscard]] std::string share(const Measure& of, std::int64_t amount) const;
+  // `start`, then as much of `source` as fits a line that has `indent` columns before them.
+  [[nodiscard]] std::string with_source(std::size_t indent, std::string start,
+                                        std::string_view source) const;
+
+ private:
+  static std::size_t rows(int option) { return option < 0 ? 0 : static_cast<std::size_t>(option); }
+  [[nodiscard]] std::string paint(std::string_view code, std::string_view text) const;
+
+  ReportOptions options_;
+  Measure measure_;
+  FunctionNames names_;
+  std::map<std::pair<FunctionId, std::int32_t>, std::string_view> source_by_line_;
+};
+
+std::string render_header(const ReportContext& context);
+std::string render_hotspots(const ReportContext& context);
+std::string render_wall_time(const ReportContext& context);
+std::string render_label_breakdowns(const ReportContext& context);
+
+}  // namespace vmprof

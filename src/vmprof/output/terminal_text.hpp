@@ -1,0 +1,30 @@
+// Text that is safe and readable on a terminal, whatever the locale.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace vmprof {
+
+// Valid UTF-8 on one line: control characters, line separators and bidirectional overrides become
+// escapes such as \n, \x1b and \u202e.
+std::string printable(std::string_view bytes);
+
+// These take printable text, and count a column for each code point.
+std::size_t columns_of(std::string_view text);
+std::string pad(std::string text, std::size_t columns);
+std::string fit_start(std::string_view text, std::size_t columns);  // keeps the start
+std::string fit_ends(std::string_view text, std::size_t columns);   // keeps both ends
+
+// Breaks at spaces. The first line starts with `prefix`, and the rest line up with it.
+std::string wrap(std::string_view prefix, std::string_view text, std::size_t columns);
+
+std::string format_count(std::int64_t count);                       // 3,974
+std::string format_duration(std::int64_t ns);                       // 3.98 s
+std::string format_bytes(std::int64_t bytes);                       // 1.5 MiB
+std::string format_percent(std::int64_t part, std::int64_t whole);  // 41.2%
+std::string format_address(std::uint64_t address);                  // 0x4a10
+
+}  // namespace vmprof
