@@ -1,0 +1,30 @@
+prefix = get_option('prefix')
+configure_file(
+  input: 'layout.hpp.in',
+  output: 'layout.hpp',
+  configuration: {
+    'built_command': meson.current_build_dir(),
+    'built_lua_preload': lua_preload.full_path(),
+    'built_lua_module': meson.project_build_root() / 'src/vm_shim/lua/vmprof.so',
+    'installed_command': prefix / get_option('bindir'),
+    'installed_lua_preload': prefix / preload_install_dir / 'libvmprof-lua-preload.so',
+    'installed_lua_module': prefix / get_option('libdir') / 'lua/5.4/vmprof.so',
+  },
+)
+
+vmprof_command = executable(
+  'vmprof',
+  'command.cpp',
+  'detach.cpp',
+  'installation.cpp',
+  'launch_environment.cpp',
+  'lua_command.cpp',
+  'main.cpp',
+  'report_command.cpp',
+  'run_command.cpp',
+  'watcher.cpp',
+  watcher_client_sources,
+  c_args: launch_c_args,
+  dependencies: [model_dep, dependency('CLI11', include_type: 'system')],
+  install: true,
+)

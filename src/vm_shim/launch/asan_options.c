@@ -1,0 +1,5 @@
+// A program built with AddressSanitizer refuses to start if any library is preloaded ahead of the
+// sanitizer's. Ours replaces none of the functions that the sanitizer intercepts.
+__attribute__((visibility("default"))) const char* __asan_default_options(void) {
+  return "verify_asan_link_order=0";
+}

@@ -1,0 +1,58 @@
+#include "vm_shim/launch/claim.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "vm_shim/launch/environment.h"
+#include "vm_shim/launch/protocol.h"
+#include "vm_shim/launch/watcher_client.h"
+
+static pthread_once_t reading = PTHREAD_ONCE_INIT;
+static const char* flags;
+static const char* watcher;
+static const char* key;
+static bool every_process;
+
+static pthread_once_t claiming = PTHREAD_ONCE_INIT;
+// A pid rather than a flag, so that a forked child does not inherit the claim.
+static pid_t claimant;
+
+const char* vmprof_copy_variable(const char* name) {
+  const char* value = getenv(name);
+  return value == NULL ? NULL : strdup(value);
+}
+
+static void read_variables(void) {
+  flags = vmprof_copy_variable(VMPROF_LAUNCH_FLAGS);
+  watcher = vmprof_copy_variable(VMPROF_LAUNCH_WATCHER);
+  key = vmprof_copy_variable(VMPROF_LAUNCH_KEY);
+  every_process = getenv(VMPROF_LAUNCH_EVERY_PROCESS) != NULL;
+}
+
+bool vmprof_is_launched(void) {
+  pthread_once(&reading, read_variables);
+  return flags != NULL && watcher != NULL && key != NULL;
+}
+
+// Servers clear or overwrite their environment before they create a VM.
+__attribute__((constructor)) static void read_variables_early(void) { vmprof_is_launched(); }
+
+static void claim_once(void) {
+  if (vmprof_ask_watcher(watcher, key, "")) claimant = getpid();
+  if (!every_process) vmprof_restore_environment();
+}
+
+const char* vmprof_claim(void) {
+  if (!vmprof_is_launched()) return NULL;
+  pthread_once(&claiming, claim_once);
+  return every_process || claimant == getpid() ? flags : NULL;
+}
+
+void vmprof_decline(const char* sentence) {
+  static bool declined;
+  if (vmprof_is_launched() && !__atomic_exchange_n(&declined, true, __ATOMIC_RELAXED)) {
+    vmprof_ask_watcher(watcher, key, sentence);
+  }
+}

@@ -1,0 +1,16 @@
+// What `vmprof run` and the Lua preload library agree on, beyond vm_shim/launch/protocol.h.
+#pragma once
+
+#include "vm_shim/launch/protocol.h"
+
+// The path of vmprof.so.
+#define VMPROF_LAUNCH_LUA_MODULE VMPROF_LAUNCH_PREFIX "LUA_MODULE"
+
+// Also its soname, by which the loader finds it once it is loaded: Lua code needs no path.
+#define VMPROF_LUA_PRELOAD_NAME "libvmprof-lua-preload.so"
+
+// Lua statements that attach the state they run in.
+#define VMPROF_LUA_BOOT                                    \
+  "local boot = package.loadlib('" VMPROF_LUA_PRELOAD_NAME \
+  "', 'vmprof_lua_boot') "                                 \
+  "if boot then boot() end "

@@ -1,0 +1,36 @@
+# How to run a folder of end-to-end tests; tests/conftest.py reads the environment.
+pytest = find_program('pytest-3', 'pytest')
+pytest_args = ['-q', '-p', 'no:cacheprovider']
+pytest_env = {
+  'PYTHONDONTWRITEBYTECODE': '1',
+  'VMPROF_TEST_BUILD_DIR': meson.project_build_root(),
+  'VMPROF_TEST_COMMAND': vmprof_command.full_path(),
+}
+
+# A runtime looks for __cxa_throw as it starts, so in a C program libstdc++ must come with it.
+foreach sanitizer, runtime : {'address': 'libasan.so', 'thread': 'libtsan.so'}
+  if sanitizer in get_option('b_sanitize').split(',')
+    found = run_command(cpp.cmd_array(), '-print-file-name=' + runtime, check: true)
+    pytest_env += {'VMPROF_TEST_SANITIZER_RUNTIME': found.stdout().strip() + ':libstdc++.so.6'}
+  endif
+endforeach
+
+# Programs that know nothing of vmprof.
+plain_hosts = [executable('plugin-loader', 'hosts/plugin_loader.c', dependencies: dependency('dl'))]
+foreach version : ['5.4', '5.4-c++', '5.3']
+  plain_lua = dependency('lua' + version)
+  plain_hosts += [
+    executable('host-' + version, 'hosts/main.c', 'hosts/embed.c', dependencies: plain_lua),
+    shared_module('plugin-' + version, 'hosts/embed.c', dependencies: plain_lua, name_prefix: ''),
+  ]
+endforeach
+
+test(
+  'command',
+  pytest,
+  args: pytest_args + [meson.current_source_dir()],
+  env: pytest_env,
+  depends: plain_hosts + [vmprof_command, lua_preload, get_variable('lua_module', [])],
+  suite: 'command',
+  timeout: 300,
+)

@@ -1,0 +1,53 @@
+#include "command.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <sstream>
+
+#include "vmprof/profile/error.hpp"
+
+namespace vmprof {
+namespace {
+
+bool is_executable_file(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+}
+
+bool is_path(const std::string& name) { return name.find('/') != std::string::npos; }
+
+}  // namespace
+
+bool is_program(const std::string& name) {
+  if (is_path(name)) return is_executable_file(name);
+  const char* search_path = std::getenv("PATH");
+  std::istringstream folders(search_path != nullptr ? search_path : "/bin:/usr/bin");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (is_executable_file(std::filesystem::path(folder) / name)) return true;
+  }
+  return false;
+}
+
+void execute(std::vector<std::string> words) {
+  std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  execvp(argv[0], argv.data());
+
+  const int failure = errno;
+  const char* cause = std::strerror(failure);
+  if (failure == ENOENT && is_program(words[0])) {
+    cause = "its interpreter is missing";
+  } else if (failure == ENOENT && !is_path(words[0])) {
+    cause = "command not found";
+  }
+  throw Error(fmt::format("cannot run {}: {}", words[0], cause));
+}
+
+}  // namespace vmprof

@@ -1,0 +1,94 @@
+#include "lua_command.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+#include "vm_shim/lua/launch/protocol.h"
+#include "vmprof/profile/error.hpp"
+
+namespace vmprof {
+namespace {
+
+// Boots, and takes the two words "-e" and this chunk out of `arg` again.
+constexpr const char* boot_argument = VMPROF_LUA_BOOT
+    "local first = 0 "
+    "while arg[first - 1] do first = first - 1 end "
+    "if first < 0 then arg[first + 2], arg[first + 1], arg[first] = arg[first], nil, nil "
+    "else table.remove(arg, 1) table.remove(arg, 1) end";
+
+struct Invocation {
+  std::optional<std::string> script;  // "-" is standard input
+  bool ignores_environment = false;
+  bool has_statement = false;
+};
+
+// Such as lua, lua54, lua5.4 or luajit.
+bool is_interpreter(const std::string& program) {
+  const std::string name = std::filesystem::path(program).filename();
+  const std::string_view stem =
+      std::string_view(name).substr(0, name.find_last_not_of("0123456789.-") + 1);
+  return stem == "lua" || stem == "luajit";
+}
+
+// Empty at an option that Lua 5.4 lacks, since what follows it is anyone's guess.
+std::optional<Invocation> read_invocation(const std::vector<std::string>& words) {
+  Invocation invocation;
+  std::size_t at = 1;
+  for (; at < words.size() && words[at].starts_with('-') && words[at] != "-"; ++at) {
+    const std::string& option = words[at];
+    if (option == "--") {
+      ++at;
+      break;
+    }
+    if (option == "-E") {
+      invocation.ignores_environment = true;
+    } else if (option.starts_with("-e") || option.starts_with("-l")) {
+      invocation.has_statement |= option[1] == 'e';
+      if (option.size() == 2) ++at;
+    } else if (option != "-i" && option != "-v" && option != "-W") {
+      return std::nullopt;
+    }
+  }
+  if (at < words.size()) invocation.script = words[at];
+  return invocation;
+}
+
+// Without opening it: the script may be a pipe.
+void check_readable(const std::string& script) {
+  int failure = access(script.c_str(), R_OK) == 0 ? 0 : errno;
+  if (failure == 0 && std::filesystem::is_directory(script)) failure = EISDIR;
+  if (failure != 0) throw Error(fmt::format("cannot read {}: {}", script, std::strerror(failure)));
+}
+
+std::string find_interpreter() {
+  for (const char* name : {"lua5.4", "lua54", "lua-5.4", "lua"}) {
+    if (is_program(name)) return name;
+  }
+  throw Error("there is no lua5.4 or lua on PATH; name it, as in: vmprof run -- LUA SCRIPT");
+}
+
+}  // namespace
+
+std::vector<std::string> prepare_lua_command(const Command& command) {
+  std::vector<std::string> words = command.words;
+  if (words[0].ends_with(".lua") && !(command.after_separator && is_program(words[0]))) {
+    words.insert(words.begin(), find_interpreter());
+  }
+  if (!is_interpreter(words[0])) return words;
+  const std::optional<Invocation> invocation = read_invocation(words);
+  if (!invocation) return words;
+  if (invocation->script && invocation->script != "-") check_readable(*invocation->script);
+  // -E disables LUA_INIT. With neither script nor statement, an -e would keep the prompt away.
+  if (invocation->ignores_environment && (invocation->script || invocation->has_statement)) {
+    words.insert(words.begin() + 1, {"-e", boot_argument});
+  }
+  return words;
+}
+
+}  // namespace vmprof

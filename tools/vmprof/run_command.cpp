@@ -1,0 +1,58 @@
+#include "run_command.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "installation.hpp"
+#include "launch_environment.hpp"
+#include "lua_command.hpp"
+#include "vmprof/output/output_file.hpp"
+#include "vmprof/profile/error.hpp"
+#include "watcher.hpp"
+
+namespace vmprof {
+namespace {
+
+void check_output(const std::string& pattern) {
+  const std::string path = expand_path(pattern, getpid());
+  format_of(path);
+  check_writable(path);
+}
+
+// The VM may appear after a wrapper script has changed directory.
+std::string anchor_here(const std::string& pattern) {
+  if (pattern.starts_with('/')) return pattern;
+  return std::filesystem::path(escape_path(std::filesystem::current_path().string())) / pattern;
+}
+
+std::string no_vm_message(const std::string& program) {
+  return fmt::format(
+      "no VM appeared in {}, so nothing was profiled. A program that links Lua statically must "
+      "attach itself, and lua -E is reached only when it is the command and has a script",
+      program);
+}
+
+}  // namespace
+
+void run_command(Options options, const Command& command) {
+  if (command.words.empty())
+    throw Error("run needs a command, as in: vmprof run -- lua5.4 app.lua");
+  const std::vector<std::string> words = prepare_lua_command(command);
+  for (std::string& output : options.outputs) {
+    check_output(output);
+    output = anchor_here(output);
+  }
+  const Installation installation = find_installation();
+  const WatcherAddress watcher = start_watcher(no_vm_message(words[0]));
+  try {
+    set_launch_environment(options, installation, watcher);
+    execute(words);
+  } catch (...) {
+    dismiss_watcher(watcher);
+    throw;
+  }
+}
+
+}  // namespace vmprof
