@@ -1,0 +1,80 @@
+"""Checks that includes point one way. usage: check_includes.py ROOT"""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+PUBLIC = "include/vmprof"
+LAUNCH = "src/vm_shim/launch"
+
+
+def core(*names):
+    return {f"src/vmprof/{name}" for name in names}
+
+
+COLLECTORS = core("sampling", "native", "memory", "probes", "causal")
+BELOW_COLLECTORS = core("runtime", "options", "profile") | {PUBLIC}
+BELOW_LIFECYCLE = BELOW_COLLECTORS | COLLECTORS | core("output")
+
+# What each part may include besides itself. A file belongs to the longest of these that holds it.
+MAY_INCLUDE = {
+    PUBLIC: set(),
+    "src/vmprof/profile": set(),
+    "src/vmprof/options": core("profile"),
+    "src/vmprof/output": core("profile"),
+    "src/vmprof/runtime": core("options", "profile") | {PUBLIC},
+    **{collector: BELOW_COLLECTORS for collector in COLLECTORS},
+    "src/vmprof/lifecycle": BELOW_LIFECYCLE,
+    "src/vmprof/api": BELOW_LIFECYCLE | core("lifecycle"),
+    LAUNCH: set(),
+    "src/vm_shim/lua": {PUBLIC},
+    "src/vm_shim/lua/launch": {LAUNCH},
+    "src/vm_shim/ruby": {PUBLIC},
+    "tools": core("options", "output", "profile") | {LAUNCH, "src/vm_shim/lua/launch"},
+    "examples": {PUBLIC},
+}
+CHECKED_FOLDERS = ("include", "src", "tools", "examples")
+SOURCE_SUFFIXES = {".c", ".h", ".cpp", ".hpp"}
+INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+VM_HEADER = re.compile(r"(.*/)?(lua|lualib|lauxlib|luaconf|ruby)\.h(pp)?|ruby/.*")
+
+
+def part_of(path):
+    return max((part for part in MAY_INCLUDE if path.is_relative_to(part)), key=len, default=None)
+
+
+def resolve(root, source, name):
+    """The project's file that an include names, relative to the root; None for a library's."""
+    for folder in (source.parent, "src", "include", "."):
+        candidate = Path(os.path.normpath(Path(folder, name)))
+        if (root / candidate).is_file():
+            return candidate
+    return None
+
+
+def objection(root, source, name):
+    part = part_of(source)
+    if source.is_relative_to("src/vmprof") and VM_HEADER.fullmatch(name):
+        return f"the core may not include a VM's header, {name}"
+    header = resolve(root, source, name)
+    if header and part_of(header) not in MAY_INCLUDE[part] | {part}:
+        return f"{part} may not include {header}"
+    return None
+
+
+def find_faults(root):
+    paths = (path for folder in CHECKED_FOLDERS for path in (root / folder).rglob("*"))
+    for path in sorted(path for path in paths if path.suffix in SOURCE_SUFFIXES):
+        source = path.relative_to(root)
+        if part_of(source) is None:
+            yield f"{source}: its folder has no rule in .ci/check_includes.py"
+            continue
+        for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), start=1):
+            include = INCLUDE.match(line)
+            if include and (reason := objection(root, source, include[1])):
+                yield f"{source}:{number}: {reason}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(find_faults(Path(sys.argv[1]))) or None)

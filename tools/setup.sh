@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# What tools/run, tools/test and .ci/run share. Progress goes to stderr, so that a profiled script
+# has stdout to itself.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+build_packages=(
+  g++ meson ninja-build pkg-config
+  libboost-dev libcli11-dev libfmt-dev libprotozero-dev libxxhash-dev zlib1g-dev
+  liblua5.4-dev lua5.4
+)
+test_packages=(
+  doctest-dev librapidcheck-dev python3 python3-pytest golang-go gnuplot-nox
+  lua-busted lua-cqueues lua-dkjson lua-ldoc lua-penlight
+  liblua5.3-dev lua5.1 lua5.3 luajit
+)
+
+is_installed() {
+  [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) == installed* ]]
+}
+
+# install_packages PACKAGE...
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "There is no apt here; assuming that the equivalents of these are installed: $*" >&2
+    return
+  fi
+  local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+  for package in "$@"; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "There is no sudo here. As root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo "${as_root[@]}")
+  fi
+  echo "Installing ${missing[*]}" >&2
+  # apt must not read the input that is meant for the script.
+  "${as_root[@]}" apt-get update -qq >&2 </dev/null
+  "${as_root[@]}" apt-get install -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+install_for_building() { install_packages "${build_packages[@]}"; }
+
+install_for_testing() { install_packages "${build_packages[@]}" "${test_packages[@]}"; }
+
+# configure FOLDER [MESON_OPTION...]
+configure() {
+  local folder=$1
+  shift
+  if [[ ! -f $folder/build.ninja ]]; then
+    meson setup "$folder" "$root" "$@" >&2
+  elif (($# > 0)); then
+    meson configure "$folder" "$@" >&2
+  fi
+}
