@@ -12,6 +12,8 @@ public_headers = include_directories('include')
 private_headers = include_directories('src')
 
 subdir('src/vmprof')
+subdir('src/vm_shim/launch')
+subdir('src/vm_shim/lua/launch')
 subdir('tools/vmprof')
 if get_option('tests').enabled()
   subdir('tests')
