@@ -1,13 +1,21 @@
 doctest_dep = dependency('doctest')
 # Debian ships RapidCheck without a pkg-config file.
-rapidcheck_dep = cpp.find_library('rapidcheck', has_headers: 'rapidcheck.h')
+rapidcheck_dep = cpp.find_library('rapidcheck', has_headers: 'rapidcheck.h', required: false)
+if not rapidcheck_dep.found()
+  rapidcheck_dep = dependency('rapidcheck')
+endif
 doctest_main = static_library('doctest-main', 'main.cpp', dependencies: doctest_dep)
 
 unit_sources = files(
+  'options_test.cpp',
+  'output_files_test.cpp',
+  'output_foreign_pprof_test.cpp',
+  'output_pprof_test.cpp',
+  'output_report_test.cpp',
+  'profile_fixtures.cpp',
+  'profile_model_test.cpp',
+  'profile_sample_set_test.cpp',
 )
-if import('fs').exists('options_test.cpp')
-  unit_sources += files('options_test.cpp')
-endif
 
 unit_tests = executable(
   'unit-tests',

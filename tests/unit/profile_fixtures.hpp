@@ -1,0 +1,55 @@
+// Profiles for tests of the model and its outputs: built from text, or drawn at random.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "vmprof/profile/profile.hpp"
+
+namespace vmprof::test {
+
+inline constexpr std::int64_t kMs = 1'000'000;
+
+struct Frame {
+  std::string name;
+  std::string file{};
+  std::int32_t first_line = 0;
+  std::int32_t line = 0;
+  std::uint64_t address = 0;
+  std::string opcode{};
+  std::string source{};
+  FunctionKind kind = FunctionKind::script;
+  std::uint32_t variant = 0;
+};
+
+using Labels = std::map<std::string, std::string>;
+
+struct Sample {
+  std::vector<Frame> frames;  // innermost first
+  std::vector<std::int64_t> values;
+  Labels labels{};
+};
+
+Profile cpu_profile(const Limits& limits = {});  // samples, cpu
+Profile wall_profile();                          // samples, cpu, wall
+
+void add(Profile& profile, const Sample& sample);
+
+// Everything that a profile's samples hold, with text in place of ids.
+using Contents = std::map<std::string, std::vector<std::int64_t>>;
+Contents contents_of(const Profile& profile);
+
+// A second of CPU in a small program, with a builtin, the collector, recursion and two tasks.
+Profile game_profile();
+
+// Runs a RapidCheck property from a fixed seed, and fails the current test if it does not hold.
+void check_property(const std::function<void()>& property);
+
+// For use inside a property. The samples suit wall_profile(), and have awkward names.
+std::vector<Sample> draw_samples();
+int draw_below(int limit);
+
+}  // namespace vmprof::test
