@@ -7,7 +7,12 @@ xxhash_dep = declare_dependency(
   compile_args: '-DXXH_INLINE_ALL',
   dependencies: dependency('libxxhash').partial_dependency(includes: true),
 )
-core_deps = [fmt_dep, xxhash_dep, dependency('zlib'), dependency('threads')]
+# Debian ships protozero without a pkg-config file.
+protozero_dep = declare_dependency()
+if not cpp.has_header('protozero/version.hpp') or get_option('wrap_mode') == 'forcefallback'
+  protozero_dep = dependency('protozero')
+endif
+core_deps = [fmt_dep, xxhash_dep, protozero_dep, dependency('zlib'), dependency('threads')]
 
 model_sources = []
 subdir('profile')
@@ -28,3 +33,39 @@ model_dep = declare_dependency(
   include_directories: private_headers,
   dependencies: core_deps,
 )
+
+core_sources = []
+subdir('runtime')
+subdir('sampling')
+subdir('lifecycle')
+subdir('api')
+
+core_lib = static_library(
+  'vmprof-core',
+  core_sources,
+  include_directories: public_headers,
+  dependencies: [model_dep, dependency('boost')],
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
+# For tests, which see the inside.
+core_dep = declare_dependency(
+  link_with: core_lib,
+  include_directories: public_headers,
+  dependencies: model_dep,
+)
+
+# Signal handlers and the sampler thread outlive a dlclose, so the code must too.
+vmprof_lib = shared_library(
+  'vmprof',
+  link_whole: core_lib,
+  dependencies: model_dep,
+  link_args: [
+    '-Wl,--version-script=' + meson.current_source_dir() / 'api/exports.map',
+    '-Wl,-z,nodelete',
+    '-Wl,-z,now',
+  ],
+  version: meson.project_version(),
+  install: true,
+)
+vmprof_dep = declare_dependency(link_with: vmprof_lib, include_directories: public_headers)

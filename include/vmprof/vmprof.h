@@ -1,0 +1,278 @@
+/* vmprof: a sampling profiler for bytecode VMs. This header is the whole contract.
+ *
+ * Each function carries a tag: [which thread; what it may do].
+ *   any      any thread
+ *   holder   whoever holds the mutator's handshake: see vmprof_sample_begin
+ *   safe     async-signal-safe; takes no lock and allocates nothing
+ *   blocks   may take a lock and allocate; not for signal handlers or, unless it says so, callbacks
+ * No function exits, aborts, throws or changes errno. Strings are copied, never kept.
+ *
+ * Structs that begin with `struct_size` may grow. Zero them and set it to their sizeof.
+ */
+#ifndef VMPROF_VMPROF_H
+#define VMPROF_VMPROF_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define VMPROF_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct vmprof_profiler vmprof_profiler;
+
+typedef enum vmprof_status {
+  VMPROF_OK = 0,
+  VMPROF_OFF = 1,   /* no flag asked for a profile, so nothing was done */
+  VMPROF_ERROR = -1 /* see vmprof_error */
+} vmprof_status;
+
+/* Why this thread's last call failed, as one line. [any] */
+VMPROF_API const char* vmprof_error(void);
+
+/* ---- What a VM tells the profiler ------------------------------------------------------------ */
+
+/* Something of the VM's that a sample refers to. vmprof compares cells but never follows one. */
+typedef void* vmprof_cell;
+
+#define VMPROF_NO_OFFSET UINT32_MAX
+
+typedef enum vmprof_frame_kind {
+  VMPROF_FRAME_SCRIPT,  /* cell: a function; offset: the instruction that it is running */
+  VMPROF_FRAME_NATIVE,  /* cell: a function that is not bytecode */
+  VMPROF_FRAME_CHAIN,   /* cell: a heap frame, walked later through read_frame; offset as above */
+  VMPROF_FRAME_GC,      /* the collector; offset: a vmprof_gc_phase */
+  VMPROF_FRAME_HOOK,    /* a debugger's or tracer's hook */
+  VMPROF_FRAME_OMITTED, /* offset: how many frames the VM skipped; see vmprof_sample_begin */
+  VMPROF_FRAME_LABELS   /* offset: a vmprof_labels; takes no place in the stack; inner ones win */
+} vmprof_frame_kind;
+
+typedef enum vmprof_gc_phase {
+  VMPROF_GC_UNKNOWN,
+  VMPROF_GC_MARK,
+  VMPROF_GC_ATOMIC,
+  VMPROF_GC_SWEEP,
+  VMPROF_GC_FINALIZE
+} vmprof_gc_phase;
+
+/* The frame beneath this one did not call it, but a function that has left the stack. */
+#define VMPROF_TAIL_CALLED 1U
+
+typedef struct vmprof_frame {
+  vmprof_cell cell;
+  uint32_t offset;
+  uint16_t kind; /* a vmprof_frame_kind */
+  uint16_t flags;
+} vmprof_frame;
+
+/* Filled in by the VM. Its strings need last only until the next callback. */
+typedef struct vmprof_function_info {
+  const char* name;
+  const char* file;
+  int32_t first_line;
+  uint32_t variant; /* tells apart functions that agree in all of the above */
+} vmprof_function_info;
+
+typedef struct vmprof_instruction_info {
+  int32_t line;
+  const char* opcode;
+  const char* source_line; /* NULL: read it from the function's file */
+} vmprof_instruction_info;
+
+/* A heap frame's fixed part. None of it may change while the frame lives. */
+typedef struct vmprof_heap_frame {
+  vmprof_cell function;
+  vmprof_cell caller; /* the frame beneath, or NULL */
+  uint32_t call_offset; /* the caller's instruction that made this call */
+  int is_native;
+} vmprof_heap_frame;
+
+typedef enum vmprof_thread_state {
+  VMPROF_RUNNING,
+  VMPROF_RUNNABLE,
+  VMPROF_SLEEPING,
+  VMPROF_WAITING_IO,
+  VMPROF_WAITING_LOCK
+} vmprof_thread_state;
+
+/* Only describe_function is required. Callbacks receive `context`, and must return normally. */
+typedef struct vmprof_vm {
+  size_t struct_size;
+  void* context;
+
+  /* Naming. These run one at a time and never during marking, on the sampler thread or in a call
+   * tagged "names". `caller` is the frame beneath, or NULL. */
+  void (*describe_function)(void* context, const vmprof_frame* frame, const vmprof_frame* caller,
+                            vmprof_function_info* out);
+  void (*describe_instruction)(void* context, vmprof_cell function, uint32_t offset,
+                               vmprof_instruction_info* out);
+  /* Without it, a sample's task is the cell of the task's entry function. */
+  const char* (*describe_task)(void* context, vmprof_cell task);
+  /* Required for VMPROF_FRAME_CHAIN. */
+  void (*read_frame)(void* context, vmprof_cell frame, vmprof_heap_frame* out);
+  /* Nonzero: name only in vmprof_name_samples, never on the sampler thread. */
+  int names_on_request;
+
+  /* For a VM that cannot poll. `request` runs on the sampler thread whenever a sample is wanted:
+   * it prods the mutator, or takes the sample itself. `withdraw` undoes that at a pause, stop or
+   * detach. `each_round` runs on the sampler thread before it looks at the mutators. */
+  void (*request)(void* context, void* mutator_context, vmprof_thread_state state);
+  void (*withdraw)(void* context, void* mutator_context);
+  void (*each_round)(void* context);
+} vmprof_vm;
+
+/* ---- A profiler's life ----------------------------------------------------------------------- */
+
+/* An idle profiler, or NULL on failure. [any; blocks] */
+VMPROF_API vmprof_profiler* vmprof_new(const vmprof_vm* vm);
+
+/* Stops it and frees it, with its mutators. NULL is ignored. [any; blocks, names] */
+VMPROF_API void vmprof_free(vmprof_profiler* profiler);
+
+/* Reads the VMPROF variable, then takes the --trace flags out of argv and leaves the rest.
+ * `prefix` replaces "trace" unless it is NULL. With a NULL argc, reads only the variable.
+ * Returns VMPROF_OFF if neither asks for a profile. [any; blocks] */
+VMPROF_API vmprof_status vmprof_take_flags(vmprof_profiler* profiler, int* argc, char** argv,
+                                           const char* prefix);
+
+/* Applies flags given as text, such as "--trace=cpu,wall --trace-rate=100", over those before.
+ * NULL restores the defaults. Flags take effect at the next start. [any; blocks] */
+VMPROF_API vmprof_status vmprof_configure(vmprof_profiler* profiler, const char* flags);
+
+/* Begins a new profile, or returns VMPROF_OFF if no flag asked for one. A profile that is still
+ * running when the process exits is stopped then. [any; blocks] */
+VMPROF_API vmprof_status vmprof_start(vmprof_profiler* profiler);
+
+/* While paused, the profiler uses no CPU. Both return VMPROF_OFF unless started. [any; blocks] */
+VMPROF_API vmprof_status vmprof_pause(vmprof_profiler* profiler);
+VMPROF_API vmprof_status vmprof_resume(vmprof_profiler* profiler);
+
+/* Ends the profile, prints the report and writes the files. The profile stays available to
+ * vmprof_report and vmprof_save until the next start. [any; blocks, names] */
+VMPROF_API vmprof_status vmprof_stop(vmprof_profiler* profiler);
+
+/* Whether it has been started and not stopped. [any; safe] */
+VMPROF_API int vmprof_is_started(const vmprof_profiler* profiler);
+
+typedef void (*vmprof_text_fn)(void* context, const char* text, size_t size);
+
+/* Hands the report so far to `receive`, or prints it if that is NULL. [any; blocks, names] */
+VMPROF_API vmprof_status vmprof_report(vmprof_profiler* profiler, vmprof_text_fn receive, void* context);
+
+/* Writes the profile so far, in the format that the path's ending names. [any; blocks, names] */
+VMPROF_API vmprof_status vmprof_save(vmprof_profiler* profiler, const char* path);
+
+/* For a program that profiles on someone's behalf: where SIGTERM or SIGINT would kill the process,
+ * the profile is stopped first, and the process then dies of that signal. Call it before
+ * vmprof_start. [any; blocks] */
+VMPROF_API void vmprof_stop_on_termination(vmprof_profiler* profiler);
+
+/* ---- What a host may take over --------------------------------------------------------------- */
+
+/* Each may be NULL, runs on any thread, and must call neither vmprof nor the VM. */
+typedef struct vmprof_host {
+  size_t struct_size;
+  void* context;
+  vmprof_text_fn message; /* a warning, as one line; the default is stderr */
+  vmprof_text_fn report;  /* the default is stderr */
+  /* The text of a packed script, valid until the next callback, or NULL to look on disk. */
+  const char* (*source)(void* context, const char* file, size_t* size);
+} vmprof_host;
+
+/* [any; blocks] */
+VMPROF_API vmprof_status vmprof_set_host(vmprof_profiler* profiler, const vmprof_host* host);
+
+/* Warns the user, once for each text, and repeats it in the report.
+ * [any; blocks; allowed in `request`, `withdraw` and `each_round`] */
+VMPROF_API void vmprof_warn(vmprof_profiler* profiler, const char* text);
+
+/* A line of a script, from the host or the disk, or NULL. Valid until the next call.
+ * [only in the naming callbacks] */
+VMPROF_API const char* vmprof_source_line(vmprof_profiler* profiler, const char* file, int32_t line);
+
+/* ---- Mutators and samples -------------------------------------------------------------------- */
+
+/* A thread that runs the VM. The field is public only so that vmprof_poll can be inline. */
+typedef struct vmprof_mutator {
+  uint32_t handshake;
+} vmprof_mutator;
+
+/* Makes the calling thread a mutator, whether or not the profiler is started. `name` is its
+ * `thread` label, or NULL for a default. Returns NULL on failure. [any; blocks] */
+VMPROF_API vmprof_mutator* vmprof_attach(vmprof_profiler* profiler, const char* name, void* context);
+
+/* Call it before the mutator's thread ends. [any; blocks, names] */
+VMPROF_API void vmprof_detach(vmprof_profiler* profiler, vmprof_mutator* mutator);
+
+/* Whether a sample is wanted: one relaxed load, for a VM's safepoints. [any; safe] */
+static inline int vmprof_poll(const vmprof_mutator* mutator) {
+  return (int)__builtin_expect(__atomic_load_n(&mutator->handshake, __ATOMIC_RELAXED) & 1U, 0);
+}
+
+/* Claims the request, and makes the caller the holder until it commits, cancels or defers.
+ * Returns 0 if no sample is wanted or another holds it. Otherwise returns how many frames are
+ * kept: half from each end. A VM may push at least the inner half, then VMPROF_FRAME_OMITTED, then
+ * at least the outer half. No collection may start while the claim is held. [any; safe] */
+VMPROF_API uint32_t vmprof_sample_begin(vmprof_mutator* mutator);
+
+/* Adds frames, innermost first. A sample with none is `[host]`. [holder; safe] */
+VMPROF_API void vmprof_sample_push(vmprof_mutator* mutator, const vmprof_frame* frames,
+                                   size_t count);
+
+/* Records the sample, with all the time since the last one. `task` may be NULL. [holder; safe] */
+VMPROF_API void vmprof_sample_commit(vmprof_mutator* mutator, vmprof_cell task);
+
+/* Records nothing, and leaves the request open. [holder; safe] */
+VMPROF_API void vmprof_sample_cancel(vmprof_mutator* mutator);
+
+/* For time in a condition that only a slower timer can see into. vmprof_sample_defer closes the
+ * request and sets its time aside in a lane, numbered by the VM. The next sample begun with
+ * vmprof_sample_begin_deferred takes all of that lane's. [holder, any; safe] */
+#define VMPROF_LANES 4U
+VMPROF_API void vmprof_sample_defer(vmprof_mutator* mutator, uint32_t lane);
+VMPROF_API uint32_t vmprof_sample_begin_deferred(vmprof_mutator* mutator, uint32_t lane);
+
+/* Counts time that sampling took from the mutator outside a claim against the budget. [any; safe] */
+VMPROF_API void vmprof_add_cost(vmprof_mutator* mutator, int64_t nanoseconds);
+
+/* ---- Labels ---------------------------------------------------------------------------------- */
+
+/* A set of labels, valid for the profiler's life. 0 is the empty set. */
+typedef uint32_t vmprof_labels;
+
+/* The set `base` with `key` set to `value`, or without it if that is NULL. [any; blocks] */
+VMPROF_API vmprof_labels vmprof_labels_with(vmprof_profiler* profiler, vmprof_labels base, const char* key,
+                                            const char* value);
+
+/* Labels all the mutator's samples from now on. Returns the set before. [any; safe] */
+VMPROF_API vmprof_labels vmprof_set_labels(vmprof_mutator* mutator, vmprof_labels labels);
+
+/* ---- The collector's part -------------------------------------------------------------------- */
+
+/* Returns the cell's address from now on: the same one, unless the collector moves it. */
+typedef vmprof_cell (*vmprof_visit_fn)(void* context, vmprof_cell cell);
+
+/* Visits every cell that an unnamed sample holds, and forgets the addresses of named ones. Call it
+ * in every collection, at the point where roots are last scanned. [any; blocks] */
+VMPROF_API void vmprof_mark_referenced_cells(vmprof_profiler* profiler, vmprof_visit_fn visit,
+                                             void* context);
+
+/* A moving collector brackets each collection with these: nothing is named in between, while
+ * cells are half moved. [any; blocks] */
+VMPROF_API void vmprof_collection_begin(vmprof_profiler* profiler);
+VMPROF_API void vmprof_collection_end(vmprof_profiler* profiler);
+
+/* Names every sample taken so far, after which none holds a cell. [any; blocks, names] */
+VMPROF_API void vmprof_name_samples(vmprof_profiler* profiler);
+
+/* For a VM without a mark hook: after vmprof_name_samples and before freeing a function, so that
+ * its address never inherits its name. NULL forgets them all. [any; blocks] */
+VMPROF_API void vmprof_forget_cell(vmprof_profiler* profiler, vmprof_cell cell);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,1 @@
+core_sources += files('lifecycle_api.cpp', 'sampling_api.cpp')

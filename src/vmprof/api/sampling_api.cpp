@@ -1,0 +1,74 @@
+#include "vmprof/api/boundary.hpp"
+
+using namespace vmprof;
+
+vmprof_mutator* vmprof_attach(vmprof_profiler* profiler, const char* name, void* context) {
+  vmprof_mutator* mutator = nullptr;
+  attempt([&] { mutator = &profiler->attach(name, context); });
+  return mutator;
+}
+
+void vmprof_detach(vmprof_profiler* profiler, vmprof_mutator* mutator) {
+  if (mutator != nullptr) attempt([&] { profiler->detach(mutator_of(mutator)); });
+}
+
+uint32_t vmprof_sample_begin(vmprof_mutator* mutator) { return mutator_of(mutator).begin(); }
+
+uint32_t vmprof_sample_begin_deferred(vmprof_mutator* mutator, uint32_t lane) {
+  return mutator_of(mutator).begin_deferred(lane % VMPROF_LANES);
+}
+
+void vmprof_sample_push(vmprof_mutator* mutator, const vmprof_frame* frames, size_t count) {
+  mutator_of(mutator).push({frames, count});
+}
+
+void vmprof_sample_commit(vmprof_mutator* mutator, vmprof_cell task) {
+  mutator_of(mutator).commit(task);
+}
+
+void vmprof_sample_cancel(vmprof_mutator* mutator) { mutator_of(mutator).cancel(); }
+
+void vmprof_sample_defer(vmprof_mutator* mutator, uint32_t lane) {
+  mutator_of(mutator).defer(lane % VMPROF_LANES);
+}
+
+void vmprof_add_cost(vmprof_mutator* mutator, int64_t nanoseconds) {
+  mutator_of(mutator).add_cost(nanoseconds);
+}
+
+vmprof_labels vmprof_labels_with(vmprof_profiler* profiler, vmprof_labels base, const char* key,
+                                 const char* value) {
+  vmprof_labels labels = base;
+  attempt([&] { labels = profiler->label_sets().with(base, key, value); });
+  return labels;
+}
+
+vmprof_labels vmprof_set_labels(vmprof_mutator* mutator, vmprof_labels labels) {
+  return mutator_of(mutator).set_labels(labels);
+}
+
+void vmprof_mark_referenced_cells(vmprof_profiler* profiler, vmprof_visit_fn visit, void* context) {
+  attempt([&] { profiler->recorder().mark(visit, context); });
+}
+
+void vmprof_collection_begin(vmprof_profiler* profiler) {
+  attempt([&] { profiler->recorder().count_collections(+1); });
+}
+
+void vmprof_collection_end(vmprof_profiler* profiler) {
+  attempt([&] { profiler->recorder().count_collections(-1); });
+}
+
+void vmprof_name_samples(vmprof_profiler* profiler) {
+  attempt([&] { profiler->recorder().name_samples(); });
+}
+
+void vmprof_forget_cell(vmprof_profiler* profiler, vmprof_cell cell) {
+  attempt([&] { profiler->recorder().forget(cell); });
+}
+
+const char* vmprof_source_line(vmprof_profiler* profiler, const char* file, int32_t line) {
+  const char* text = nullptr;
+  attempt([&] { text = profiler->recorder().source_line(file, line); });
+  return text;
+}

@@ -1,0 +1,210 @@
+#include "vmprof/lifecycle/profiler.hpp"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <utility>
+
+#include "vmprof/lifecycle/signal_routes.hpp"
+#include "vmprof/profile/error.hpp"
+
+namespace vmprof {
+namespace {
+
+constexpr std::int64_t exit_patience_ns = 30 * ns_per_second;
+constexpr std::int64_t signal_check_interval_ns = ns_per_second / 10;
+
+std::string numbered_thread_name(int number) {
+  std::array<char, 17> name{};
+  prctl(PR_GET_NAME, name.data());
+  return name.data() + (" #" + std::to_string(number));
+}
+
+// What the parent's threads owned cannot be destroyed in a child. It stays reachable from here.
+void abandon(void* object) {
+  static auto* const abandoned = new std::vector<void*>;
+  abandoned->push_back(object);
+}
+
+}  // namespace
+
+Profiler::Profiler(const vmprof_vm& vm, const Clock& clock) : vm_(vm), clock_(clock) {
+  observe_process(*this);
+}
+
+Profiler::~Profiler() { stop_observing_process(*this); }
+
+bool Profiler::configure(const std::function<void(Options&)>& change) {
+  const std::scoped_lock lock(mutex_);
+  Options changed = next_options_;
+  change(changed);
+  next_options_ = std::move(changed);
+  return next_options_.enabled;
+}
+
+void Profiler::begin_session(const Options& options) {
+  auto session = std::make_unique<Session>(options, vm_, clock_, recorder_, messages_);
+  for (const auto& mutator : mutators_) session->sampler().add(*mutator);
+  inbox_.toggles = 0;
+  inbox_.should_stop = false;
+  thread_ = std::make_unique<SamplerThread>(inbox_.doorbell, [this] { return step(); });
+  last_options_ = options;
+  session_ = std::move(session);
+  inbox_.is_started = true;
+  if (options.toggle_signal != 0 && !route_toggle_signal(options.toggle_signal, inbox_)) {
+    messages_.warn("--trace-signal has no effect: the program handles or ignores that signal");
+  }
+  if (stops_on_termination_) route_termination_signals(inbox_);
+  if (!options.paused) session_->resume();
+}
+
+bool Profiler::end_session() {
+  struct Ending {
+    Inbox& inbox;
+    ~Ending() { inbox.is_started = false; }
+  } const ending{inbox_};
+  return std::exchange(session_, nullptr)->finish();
+}
+
+void Profiler::end_thread() {
+  thread_.reset();
+  unroute_signals(inbox_);
+}
+
+bool Profiler::start() {
+  const std::scoped_lock control(control_);
+  if (is_started()) throw Error("the profiler is already started");
+  end_thread();  // of a session that ended by itself
+  const std::scoped_lock lock(mutex_);
+  if (!next_options_.enabled) return false;
+  begin_session(next_options_);
+  session_->flush();  // so that no older profile passes for this one
+  return true;
+}
+
+bool Profiler::set_paused(bool paused) {
+  const std::scoped_lock lock(mutex_);
+  if (!session_) return false;
+  if (paused) {
+    session_->pause();
+  } else {
+    session_->resume();
+  }
+  inbox_.doorbell.ring();
+  return true;
+}
+
+bool Profiler::stop() {
+  const std::scoped_lock control(control_);
+  set_paused(true);
+  end_thread();
+  const std::scoped_lock lock(mutex_);
+  if (!session_) return false;
+  session_->pause();
+  recorder_.name_samples();
+  if (!end_session()) throw Error("the profile could not be written in full");
+  return true;
+}
+
+std::optional<std::int64_t> Profiler::step() noexcept {
+  const std::scoped_lock lock(mutex_);
+  if (!session_) return std::nullopt;
+  try {
+    if (inbox_.should_stop || session_->is_out_of_time()) {
+      end_session();
+      return std::nullopt;
+    }
+    if (inbox_.toggles.exchange(0) % 2 == 1) {
+      session_->is_paused() ? session_->resume() : session_->pause();
+    }
+    if (stops_on_termination_ && clock_.now_ns() >= next_signal_check_ns_) {
+      route_termination_signals(inbox_);
+      next_signal_check_ns_ = clock_.now_ns() + signal_check_interval_ns;
+    }
+    return session_->step();
+  } catch (const std::exception&) {
+    // Out of memory, most likely. The host may free some; saying so would take more.
+    return ns_per_second / 10;
+  }
+}
+
+Options Profiler::bring_up_to_date() {
+  const std::scoped_lock lock(mutex_);
+  recorder_.name_samples();
+  if (session_) session_->update_run_info();
+  return last_options_;
+}
+
+Mutator& Profiler::attach(const char* name, void* context) {
+  const std::scoped_lock lock(mutex_);
+  const ThreadHandle thread = ThreadHandle::current();
+  std::string label = name != nullptr          ? name
+                      : thread.tid == getpid() ? "main"
+                                               : numbered_thread_name(++unnamed_threads_);
+  Mutator& mutator =
+      *mutators_.emplace_back(std::make_unique<Mutator>(clock_, thread, std::move(label), context));
+  recorder_.add(mutator);
+  if (session_) session_->sampler().add(mutator);
+  return mutator;
+}
+
+void Profiler::detach(Mutator& mutator) {
+  const std::scoped_lock lock(mutex_);
+  if (session_) session_->sampler().remove(mutator);
+  recorder_.remove(mutator);
+  std::erase_if(mutators_, [&](const auto& owned) { return owned.get() == &mutator; });
+  recorder_.name_samples();
+}
+
+void Profiler::before_fork() {
+  for (std::mutex* lock : {&control_, &mutex_, &recorder_.fork_lock(), &label_sets_.fork_lock(),
+                           &messages_.fork_lock(), &host_.fork_lock()}) {
+    lock->lock();
+  }
+  forking_thread_ = gettid();
+}
+
+void Profiler::after_fork(bool in_child) {
+  for (std::mutex* lock : {&host_.fork_lock(), &messages_.fork_lock(), &label_sets_.fork_lock(),
+                           &recorder_.fork_lock()}) {
+    lock->unlock();
+  }
+  const std::scoped_lock others(std::adopt_lock, control_, mutex_);
+  if (!in_child) return;
+  try {
+    restart_in_child();
+  } catch (const std::exception& error) {
+    messages_.warn(std::string("a forked child is not profiled: ") + error.what());
+  }
+}
+
+void Profiler::restart_in_child() {
+  const bool was_started = inbox_.is_started.exchange(false);
+  Options options = last_options_;
+  options.paused = was_started && session_->is_paused();
+  abandon(thread_.release());
+  abandon(session_.release());
+  reset_signal_routes_after_fork();
+  unroute_signals(inbox_);
+  abandon(recorder_.release_profile());
+  for (auto& mutator : mutators_) {
+    const bool lives_on = mutator->thread().tid == forking_thread_;
+    mutator->reset_after_fork();
+    if (lives_on) continue;
+    recorder_.remove(*mutator);
+    abandon(mutator.release());
+  }
+  std::erase(mutators_, nullptr);
+  if (!was_started || !is_per_process(options)) return;
+  // The outputs without %p are the parent's.
+  std::erase_if(options.outputs, [](const std::string& pattern) {
+    return expand_path(pattern, 1) == expand_path(pattern, 2);
+  });
+  begin_session(options);
+}
+
+// The sampler thread does the work, because exit may be called with any lock held.
+void Profiler::at_exit() { inbox_.stop_and_wait(exit_patience_ns); }
+
+}  // namespace vmprof

@@ -1,0 +1,78 @@
+// Starts and stops sessions, and keeps the mutators that outlive them.
+//
+// Locks, outermost first: `control_` (start and stop, held while the thread is joined), `mutex_`
+// (the session and the mutators, held by the sampler thread during a step), a VM's own locks, the
+// recorder's, and then the leaves: label sets, messages and host.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "vmprof/lifecycle/inbox.hpp"
+#include "vmprof/lifecycle/process_events.hpp"
+#include "vmprof/lifecycle/session.hpp"
+
+namespace vmprof {
+
+// Thread-safe. Failures are exceptions.
+class Profiler : private ProcessObserver {
+ public:
+  explicit Profiler(const vmprof_vm& vm, const Clock& clock = system_clock());
+  virtual ~Profiler();
+
+  Host& host() { return host_; }
+  LabelSets& label_sets() { return label_sets_; }
+  Recorder& recorder() { return recorder_; }
+  Messages& messages() { return messages_; }
+
+  // Changes the options of the next start, wholly or not at all. Returns whether they ask for one.
+  bool configure(const std::function<void(Options&)>& change);
+  void stop_on_termination() { stops_on_termination_ = true; }
+
+  // These return false where there is nothing to do.
+  bool start();
+  bool set_paused(bool paused);
+  bool stop();
+  [[nodiscard]] bool is_started() const { return inbox_.is_started; }
+
+  // Names what is pending, and returns the options of the profile that the recorder holds.
+  Options bring_up_to_date();
+
+  Mutator& attach(const char* name, void* context);
+  void detach(Mutator& mutator);
+
+ private:
+  void begin_session(const Options& options);
+  bool end_session();
+  void end_thread();
+  std::optional<std::int64_t> step() noexcept;
+  void restart_in_child();
+
+  void before_fork() override;
+  void after_fork(bool in_child) override;
+  void at_exit() override;
+
+  const vmprof_vm vm_;
+  const Clock& clock_;
+  Host host_;
+  LabelSets label_sets_;
+  Recorder recorder_{vm_, host_, label_sets_};
+  Messages messages_{host_, recorder_};
+  Inbox inbox_;
+  std::atomic<bool> stops_on_termination_{false};
+
+  std::mutex control_;
+  std::unique_ptr<SamplerThread> thread_;
+
+  std::mutex mutex_;
+  Options next_options_;
+  Options last_options_;
+  std::unique_ptr<Session> session_;
+  std::vector<std::unique_ptr<Mutator>> mutators_;
+  int unnamed_threads_ = 0;
+  pid_t forking_thread_ = 0;
+  std::int64_t next_signal_check_ns_ = 0;
+};
+
+}  // namespace vmprof

@@ -1,0 +1,101 @@
+#include "vmprof/lifecycle/session.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+namespace vmprof {
+namespace {
+
+constexpr std::int64_t flush_interval_ns = ns_per_second;
+
+}  // namespace
+
+Session::Session(Options options, const vmprof_vm& vm, const Clock& clock, Recorder& recorder,
+                 Messages& messages)
+    : options_(std::move(options)),
+      clock_(clock),
+      recorder_(recorder),
+      messages_(messages),
+      files_(options_, recorder, messages),
+      sampler_(vm, clock, recorder, options_.channels.wall,
+               Pacer(options_.rate_hz, options_.budget_percent,
+                     static_cast<std::uint64_t>(clock.now_ns()))),
+      next_flush_ns_(clock.now_ns() + flush_interval_ns) {
+  recorder_.begin({.cpu = options_.channels.cpu,
+                   .wall = options_.channels.wall,
+                   .depth = static_cast<std::uint32_t>(options_.depth),
+                   .names = {options_.redact, options_.fold}});
+  recorder_.with_profile([&](Profile& profile) {
+    const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+    profile.run().start_unix_ns = now.count();
+    profile.run().rate_asked_hz = options_.rate_hz;
+  });
+}
+
+std::int64_t Session::active_ns() const {
+  return earlier_active_ns_ + (resumed_at_ns_ ? clock_.now_ns() - *resumed_at_ns_ : 0);
+}
+
+bool Session::is_out_of_time() const {
+  return options_.duration_ns > 0 && active_ns() >= options_.duration_ns;
+}
+
+void Session::resume() {
+  if (!is_paused()) return;
+  resumed_at_ns_ = clock_.now_ns();
+  is_flushed_ = false;
+  sampler_.resume();
+}
+
+void Session::pause() {
+  if (is_paused()) return;
+  sampler_.pause();
+  earlier_active_ns_ = active_ns();
+  resumed_at_ns_.reset();
+}
+
+std::optional<std::int64_t> Session::step() {
+  if (is_paused() && is_flushed_) return std::nullopt;
+  if (!is_paused() && clock_.now_ns() >= sampler_.next_round_ns()) sampler_.run_round();
+  if (clock_.now_ns() >= next_flush_ns_) {
+    flush();
+    is_flushed_ = is_paused();
+    next_flush_ns_ = clock_.now_ns() + flush_interval_ns;
+  }
+  std::int64_t wait_ns = next_flush_ns_ - clock_.now_ns();
+  if (!is_paused()) {
+    wait_ns = std::min(wait_ns, sampler_.next_round_ns() - clock_.now_ns());
+    if (options_.duration_ns > 0) wait_ns = std::min(wait_ns, options_.duration_ns - active_ns());
+  }
+  return std::max<std::int64_t>(0, wait_ns);
+}
+
+void Session::flush() {
+  if (!files_.has_streams()) return;
+  recorder_.collect();
+  update_run_info();
+  files_.flush();
+}
+
+void Session::update_run_info() {
+  const Sampler::Statistics& statistics = sampler_.statistics();
+  recorder_.with_profile([&](Profile& profile) {
+    profile.run().duration_ns = active_ns();
+    profile.run().counters["sampling_cost_ns"] = statistics.cost_ns;
+    if (statistics.thinned_rounds > statistics.rounds / 20) {
+      profile.run().notes.insert("sampling was thinned to stay within --trace-budget");
+    }
+  });
+}
+
+bool Session::finish() {
+  pause();
+  recorder_.collect();
+  recorder_.give_up_unnamed();
+  update_run_info();
+  const bool is_complete = files_.finish();
+  if (options_.report.enabled) messages_.print_report(options_);
+  return is_complete;
+}
+
+}  // namespace vmprof

@@ -1,0 +1,114 @@
+#include "vmprof/runtime/cell_names.hpp"
+
+namespace vmprof {
+namespace {
+
+constexpr const char* redacted = "[redacted]";
+
+const char* or_empty(const char* text) { return text == nullptr ? "" : text; }
+
+}  // namespace
+
+CellNames::CellNames(const vmprof_vm& vm, Profile& profile, SourceFiles& sources, NameRules rules)
+    : vm_(vm), profile_(profile), sources_(sources), rules_(std::move(rules)) {}
+
+CellNames::KnownFunction& CellNames::function_of(const vmprof_frame& frame,
+                                                 const vmprof_frame* caller) {
+  if (const auto known = functions_.find(frame.cell); known != functions_.end()) {
+    return known->second;
+  }
+  vmprof_function_info info{};
+  vm_.describe_function(vm_.context, &frame, caller, &info);
+  const char* name = info.name == nullptr || *info.name == '\0' ? "[unknown]" : info.name;
+  const char* file = or_empty(info.file);
+
+  KnownFunction function;
+  function.is_redacted = rules_.redacts(file) || rules_.redacts(name);
+  if (function.is_redacted) {
+    function.id = profile_.location(profile_.placeholder(redacted)).function;
+  } else {
+    const char* folded_name = rules_.folded(name);
+    const char* folded_file = rules_.folded(file);
+    const bool is_folded = folded_name != name || folded_file != file;
+    function.file = file;
+    function.id = profile_.intern(Function{
+        .name = profile_.intern(folded_name),
+        .file = profile_.intern(folded_file),
+        .first_line = info.first_line,
+        .variant = is_folded ? 0 : info.variant,
+        .kind = frame.kind == VMPROF_FRAME_NATIVE ? FunctionKind::builtin : FunctionKind::script});
+  }
+  return functions_.emplace(frame.cell, std::move(function)).first->second;
+}
+
+LocationId CellNames::describe_location(const KnownFunction& function, const vmprof_frame& frame) {
+  if (function.is_redacted || frame.kind != VMPROF_FRAME_SCRIPT ||
+      frame.offset == VMPROF_NO_OFFSET) {
+    return profile_.intern(Location{.function = function.id});
+  }
+  vmprof_instruction_info info{};
+  if (vm_.describe_instruction != nullptr) {
+    vm_.describe_instruction(vm_.context, frame.cell, frame.offset, &info);
+  }
+  const LocationId location =
+      profile_.intern(Location{.function = function.id,
+                               .line = info.line,
+                               .address = std::uint64_t{frame.offset} + 1,
+                               .opcode = profile_.intern(or_empty(info.opcode))});
+  if (profile_.source_line(location) == StringId::empty) {
+    const char* text =
+        info.source_line != nullptr ? info.source_line : sources_.line(function.file, info.line);
+    if (text != nullptr) profile_.set_source_line(location, text);
+  }
+  return location;
+}
+
+LocationId CellNames::locate(const vmprof_frame& frame, const vmprof_frame* caller) {
+  switch (frame.kind) {
+    case VMPROF_FRAME_SCRIPT:
+    case VMPROF_FRAME_NATIVE: {
+      KnownFunction& function = function_of(frame, caller);
+      const auto known = function.locations.find(frame.offset);
+      if (known != function.locations.end()) return known->second;
+      return function.locations[frame.offset] = describe_location(function, frame);
+    }
+    case VMPROF_FRAME_GC:
+      return profile_.intern(
+          Location{.function = profile_.intern(Function{.name = profile_.intern("[gc]"),
+                                                        .kind = FunctionKind::collector})});
+    case VMPROF_FRAME_HOOK:
+      return profile_.placeholder("[hook]");
+    case VMPROF_FRAME_OMITTED:
+      return profile_.placeholder("[" + std::to_string(frame.offset) + " frames omitted]");
+    default:
+      return profile_.placeholder("[unknown]");
+  }
+}
+
+void CellNames::locate(std::span<const vmprof_frame> frames, std::vector<LocationId>& stack) {
+  stack.clear();
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    const LocationId location = locate(frames[i], i + 1 < frames.size() ? &frames[i + 1] : nullptr);
+    const bool repeats_redaction = !rules_.redact.empty() && !stack.empty() &&
+                                   stack.back() == location &&
+                                   location == profile_.placeholder(redacted);
+    if (!repeats_redaction) stack.push_back(location);
+  }
+  if (stack.empty() || frames.back().kind == VMPROF_FRAME_GC) {
+    stack.push_back(profile_.placeholder("[host]"));
+  }
+}
+
+Label CellNames::task_label(vmprof_cell task) {
+  if (vm_.describe_task != nullptr) {
+    return label("task", or_empty(vm_.describe_task(vm_.context, task)));
+  }
+  const KnownFunction& entry = function_of({task, VMPROF_NO_OFFSET, VMPROF_FRAME_SCRIPT, 0}, nullptr);
+  return profile_.label("task", profile_.text(profile_.function(entry.id).name));
+}
+
+Label CellNames::label(const std::string& key, const std::string& value) {
+  return profile_.label(key, rules_.redacts(value.c_str()) ? redacted : rules_.folded(value.c_str()));
+}
+
+}  // namespace vmprof

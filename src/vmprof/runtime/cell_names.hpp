@@ -1,0 +1,48 @@
+// Turns a VM's cells into the profile's functions and locations, asking the VM once for each.
+#pragma once
+
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "vmprof/profile/profile.hpp"
+#include "vmprof/runtime/name_rules.hpp"
+#include "vmprof/runtime/source_files.hpp"
+#include "vmprof/vmprof.h"
+
+namespace vmprof {
+
+class CellNames {
+ public:
+  CellNames(const vmprof_vm& vm, Profile& profile, SourceFiles& sources, NameRules rules);
+
+  // Replaces `stack` with the frames' locations. Chains must have been walked.
+  void locate(std::span<const vmprof_frame> frames, std::vector<LocationId>& stack);
+  Label task_label(vmprof_cell task);
+  Label label(const std::string& key, const std::string& value);
+
+  // The cache is keyed by address, so it must not outlive the cell.
+  void forget(vmprof_cell cell) { functions_.erase(cell); }
+  void forget_all() { functions_.clear(); }
+
+ private:
+  struct KnownFunction {
+    FunctionId id{};
+    bool is_redacted = false;
+    std::string file;  // as the VM gave it
+    std::unordered_map<std::uint32_t, LocationId> locations;
+  };
+
+  KnownFunction& function_of(const vmprof_frame& frame, const vmprof_frame* caller);
+  LocationId describe_location(const KnownFunction& function, const vmprof_frame& frame);
+  LocationId locate(const vmprof_frame& frame, const vmprof_frame* caller);
+
+  const vmprof_vm& vm_;
+  Profile& profile_;
+  SourceFiles& sources_;
+  NameRules rules_;
+  std::unordered_map<vmprof_cell, KnownFunction> functions_;
+};
+
+}  // namespace vmprof

@@ -1,0 +1,41 @@
+#include "vmprof/runtime/clock.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include "vmprof/runtime/wait_state.hpp"
+
+namespace vmprof {
+namespace {
+
+std::int64_t read_clock(clockid_t clock) {
+  timespec time{};
+  return clock_gettime(clock, &time) == 0 ? time.tv_sec * ns_per_second + time.tv_nsec : -1;
+}
+
+class SystemClock final : public Clock {
+ public:
+  [[nodiscard]] std::int64_t now_ns() const override { return read_clock(CLOCK_MONOTONIC); }
+  [[nodiscard]] std::int64_t cpu_ns(const ThreadHandle& thread) const override {
+    return read_clock(thread.cpu_clock);
+  }
+  [[nodiscard]] vmprof_thread_state wait_state(const ThreadHandle& thread) const override {
+    return read_wait_state(thread.tid);
+  }
+};
+
+}  // namespace
+
+ThreadHandle ThreadHandle::current() {
+  ThreadHandle thread{.tid = gettid()};
+  pthread_getcpuclockid(pthread_self(), &thread.cpu_clock);
+  return thread;
+}
+
+const Clock& system_clock() {
+  // Never destroyed: the sampler thread may read it while the process exits.
+  static const auto* const clock = new SystemClock;
+  return *clock;
+}
+
+}  // namespace vmprof

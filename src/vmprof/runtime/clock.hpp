@@ -1,0 +1,36 @@
+// What the profiler asks of the operating system about time, behind an interface for tests.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <ctime>
+
+#include "vmprof/vmprof.h"
+
+namespace vmprof {
+
+inline constexpr std::int64_t ns_per_second = 1'000'000'000;
+
+struct ThreadHandle {
+  pid_t tid = 0;
+  clockid_t cpu_clock = 0;
+
+  static ThreadHandle current();
+};
+
+class Clock {
+ public:
+  virtual ~Clock() = default;
+
+  // Monotonic, and safe in a signal handler.
+  [[nodiscard]] virtual std::int64_t now_ns() const = 0;
+  // Negative once the thread has ended.
+  [[nodiscard]] virtual std::int64_t cpu_ns(const ThreadHandle& thread) const = 0;
+  // Why a thread that is not on a processor is not. Slow.
+  [[nodiscard]] virtual vmprof_thread_state wait_state(const ThreadHandle& thread) const = 0;
+};
+
+const Clock& system_clock();
+
+}  // namespace vmprof

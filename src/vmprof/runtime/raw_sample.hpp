@@ -1,0 +1,42 @@
+// A sample as it is captured: cells and times, with nothing named yet.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "vmprof/vmprof.h"
+
+namespace vmprof {
+
+inline constexpr std::size_t thread_state_count = VMPROF_WAITING_LOCK + 1;
+
+// The time that a sample stands for.
+struct Weight {
+  std::int64_t cpu_ns = 0;
+  std::array<std::int64_t, thread_state_count> wall_ns{};  // by vmprof_thread_state
+  std::int64_t rounds = 0;                                 // requests that it answers
+
+  Weight& operator+=(const Weight& other) {
+    cpu_ns += other.cpu_ns;
+    for (std::size_t i = 0; i < thread_state_count; ++i) wall_ns[i] += other.wall_ns[i];
+    rounds += other.rounds;
+    return *this;
+  }
+};
+
+struct SampleHeader {
+  Weight weight;
+  std::int64_t time_ns = 0;
+  vmprof_cell task = nullptr;
+  std::uint32_t frame_count = 0;
+  vmprof_labels labels = 0;
+};
+
+struct RawSample {
+  SampleHeader header;
+  std::vector<vmprof_frame> frames;  // innermost first
+};
+
+}  // namespace vmprof

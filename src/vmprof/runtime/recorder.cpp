@@ -1,0 +1,161 @@
+#include "vmprof/runtime/recorder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "vmprof/profile/error.hpp"
+
+namespace vmprof {
+
+Recorder::Recorder(const vmprof_vm& vm, Host& host, LabelSets& label_sets)
+    : vm_(vm), host_(host), label_sets_(label_sets) {}
+
+void Recorder::begin(const RecordingRules& rules) {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [mutator, track] : tracks_) {
+    mutator->prepare(rules.depth);
+    track->last = {};
+  }
+  pending_.clear();
+  pending_frames_ = 0;
+  folder_ = std::make_unique<SampleFolder>(vm_, host_, label_sets_, rules);
+  depth_ = rules.depth;
+}
+
+void Recorder::with_profile(const std::function<void(Profile&)>& use) {
+  const std::scoped_lock lock(mutex_);
+  if (!folder_) throw Error("there is no profile yet: start one first");
+  use(folder_->profile());
+}
+
+void Recorder::note(const std::string& text) {
+  const std::scoped_lock lock(mutex_);
+  if (folder_) folder_->profile().run().notes.insert(text);
+}
+
+void Recorder::add(Mutator& mutator) {
+  const std::scoped_lock lock(mutex_);
+  if (folder_) mutator.prepare(depth_);
+  tracks_.emplace(&mutator, std::make_shared<Track>(Track{mutator.name(), {}}));
+}
+
+void Recorder::close(Mutator& mutator) {
+  const Weight unanswered = mutator.close();
+  const std::scoped_lock lock(mutex_);
+  if (!folder_) return;
+  drain(mutator, tracks_.at(&mutator));
+  folder_->fold_lost("unanswered", mutator.name(), unanswered);
+}
+
+void Recorder::remove(Mutator& mutator) {
+  const std::scoped_lock lock(mutex_);
+  tracks_.erase(&mutator);
+}
+
+void Recorder::drain(Mutator& mutator, const std::shared_ptr<Track>& track) {
+  if (const std::int64_t overflows = mutator.take_overflows(); overflows > 0) {
+    folder_->profile().run().lost_samples["ring full"] += overflows;
+  }
+  for (RawSample sample; mutator.pop(sample);) {
+    if (pending_frames_ >= max_pending_frames) {
+      folder_->fold_lost("never named", track->thread, sample.header.weight);
+      continue;
+    }
+    pending_frames_ += sample.frames.size() + 1;
+    pending_.push_back({std::exchange(sample, {}), track});
+  }
+}
+
+void Recorder::drain_all() {
+  for (auto& [mutator, track] : tracks_) drain(*mutator, track);
+}
+
+void Recorder::name_pending() {
+  if (collections_ > 0) return;
+  // Taken out first, so that running out of memory cannot leave a sample to be counted twice.
+  pending_frames_ = 0;
+  for (const auto& [sample, track] : std::exchange(pending_, {})) {
+    folder_->name(sample, track->thread, track->last);
+    folder_->fold(track->last, sample.header.weight);
+  }
+}
+
+void Recorder::collect() {
+  const std::scoped_lock lock(mutex_);
+  drain_all();
+  if (vm_.names_on_request == 0) name_pending();
+}
+
+bool Recorder::repeat(Mutator& mutator, const Weight& weight) {
+  const std::scoped_lock lock(mutex_);
+  const std::shared_ptr<Track>& track = tracks_.at(&mutator);
+  drain(mutator, track);
+  const auto unnamed = std::find_if(pending_.rbegin(), pending_.rend(),
+                                    [&](const Pending& pending) { return pending.track == track; });
+  if (unnamed != pending_.rend()) {
+    unnamed->sample.header.weight += weight;
+    return true;
+  }
+  if (track->last.locations.empty()) return false;
+  folder_->fold(track->last, weight);
+  return true;
+}
+
+void Recorder::name_samples() {
+  const std::scoped_lock lock(mutex_);
+  if (!folder_) return;
+  drain_all();
+  name_pending();
+}
+
+void Recorder::give_up_unnamed() {
+  const std::scoped_lock lock(mutex_);
+  pending_frames_ = 0;
+  for (const auto& [sample, track] : std::exchange(pending_, {})) {
+    folder_->fold_lost("never named", track->thread, sample.header.weight);
+  }
+}
+
+void Recorder::mark(vmprof_visit_fn visit, void* context) {
+  const std::scoped_lock lock(mutex_);
+  if (!folder_) return;
+  folder_->names().forget_all();
+  drain_all();
+  const auto update = [&](vmprof_cell& cell) {
+    if (cell != nullptr) cell = visit(context, cell);
+  };
+  for (Pending& pending : pending_) {
+    update(pending.sample.header.task);
+    for (vmprof_frame& frame : pending.sample.frames) {
+      if (frame.kind <= VMPROF_FRAME_CHAIN) update(frame.cell);
+    }
+  }
+}
+
+void Recorder::count_collections(int change) {
+  const std::scoped_lock lock(mutex_);
+  collections_ = std::max(0, collections_ + change);
+}
+
+void Recorder::forget(vmprof_cell cell) {
+  const std::scoped_lock lock(mutex_);
+  if (!folder_) return;
+  if (cell == nullptr) {
+    folder_->names().forget_all();
+  } else {
+    folder_->names().forget(cell);
+  }
+}
+
+const char* Recorder::source_line(const char* file, std::int32_t line) {
+  return folder_ ? folder_->sources().line(file, line) : nullptr;
+}
+
+SampleFolder* Recorder::release_profile() {
+  const std::scoped_lock lock(mutex_);
+  pending_.clear();
+  pending_frames_ = 0;
+  return folder_.release();
+}
+
+}  // namespace vmprof

@@ -1,0 +1,81 @@
+// Keeps samples from capture until they are named, and the profile that they go into.
+//
+// One lock covers reading the rings, naming, marking and the profile. So a cell is never named
+// while it is being marked, and every cell that a sample holds is in a ring or in `pending_`.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "vmprof/runtime/mutator.hpp"
+#include "vmprof/runtime/sample_folder.hpp"
+
+namespace vmprof {
+
+// Thread-safe.
+class Recorder {
+ public:
+  // Frames that may wait to be named. Past it, a sample keeps its time and loses its stack.
+  static constexpr std::size_t max_pending_frames = 1 << 18;
+
+  Recorder(const vmprof_vm& vm, Host& host, LabelSets& label_sets);
+
+  // Replaces the profile with an empty one. No request may be open.
+  void begin(const RecordingRules& rules);
+  // Throws if there has been no profile.
+  void with_profile(const std::function<void(Profile&)>& use);
+  void note(const std::string& text);
+
+  void add(Mutator& mutator);
+  // Closes its handshake and takes its last samples.
+  void close(Mutator& mutator);
+  void remove(Mutator& mutator);
+
+  // For the sampler: empties the rings, and names if the VM allows that on any thread.
+  void collect();
+  // Adds to the mutator's last sample. False if there is none.
+  bool repeat(Mutator& mutator, const Weight& weight);
+
+  void name_samples();
+  void give_up_unnamed();
+  void mark(vmprof_visit_fn visit, void* context);
+  void count_collections(int change);
+  void forget(vmprof_cell cell);
+  // Only from a naming callback, whose caller holds the lock.
+  const char* source_line(const char* file, std::int32_t line);
+
+  std::mutex& fork_lock() { return mutex_; }
+  // For a forked child, where freeing the parent's profile would copy all of its pages.
+  SampleFolder* release_profile();
+
+ private:
+  struct Track {
+    std::string thread;
+    NamedStack last;
+  };
+  struct Pending {
+    RawSample sample;
+    std::shared_ptr<Track> track;
+  };
+
+  void drain(Mutator& mutator, const std::shared_ptr<Track>& track);
+  void drain_all();
+  void name_pending();
+
+  const vmprof_vm& vm_;
+  Host& host_;
+  LabelSets& label_sets_;
+
+  std::mutex mutex_;
+  std::unique_ptr<SampleFolder> folder_;
+  std::uint32_t depth_ = 0;
+  std::unordered_map<Mutator*, std::shared_ptr<Track>> tracks_;
+  std::vector<Pending> pending_;
+  std::size_t pending_frames_ = 0;
+  int collections_ = 0;  // moving ones, under way
+};
+
+}  // namespace vmprof

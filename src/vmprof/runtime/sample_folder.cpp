@@ -1,0 +1,124 @@
+#include "vmprof/runtime/sample_folder.hpp"
+
+#include <algorithm>
+
+#include "vmprof/runtime/wait_state.hpp"
+
+namespace vmprof {
+namespace {
+
+// A longer chain of heap frames is taken to be a cycle.
+constexpr std::size_t max_chain_length = 10'000'000;
+
+std::vector<SampleType> sample_types(const RecordingRules& rules) {
+  std::vector<SampleType> types{{"samples", "count"}};
+  if (rules.cpu) types.push_back({"cpu", "nanoseconds"});
+  if (rules.wall) types.push_back({"wall", "nanoseconds"});
+  return types;
+}
+
+std::string_view gc_phase_name(std::uint32_t phase) {
+  constexpr std::array<std::string_view, 5> names{"", "mark", "atomic", "sweep", "finalize"};
+  return phase < names.size() ? names[phase] : "";
+}
+
+void add_unless_present(std::vector<Label>& labels, Label label) {
+  if (std::ranges::find(labels, label.key, &Label::key) == labels.end()) labels.push_back(label);
+}
+
+}  // namespace
+
+SampleFolder::SampleFolder(const vmprof_vm& vm, Host& host, LabelSets& label_sets,
+                           const RecordingRules& rules)
+    : vm_(vm),
+      label_sets_(label_sets),
+      has_cpu_(rules.cpu),
+      has_wall_(rules.wall),
+      profile_(sample_types(rules)),
+      sources_(host),
+      names_(vm, profile_, sources_, rules.names),
+      walked_(rules.depth) {}
+
+std::span<const vmprof_frame> SampleFolder::walk_chains(std::span<const vmprof_frame> frames) {
+  const auto is_chain = [](const vmprof_frame& frame) { return frame.kind == VMPROF_FRAME_CHAIN; };
+  if (vm_.read_frame == nullptr || std::ranges::none_of(frames, is_chain)) return frames;
+  walked_.clear();
+  for (const vmprof_frame& frame : frames) {
+    if (!is_chain(frame)) {
+      walked_.push({&frame, 1});
+      continue;
+    }
+    vmprof_heap_frame callee{nullptr, frame.cell, frame.offset, 0};
+    for (std::size_t i = 0; callee.caller != nullptr && i < max_chain_length; ++i) {
+      vmprof_heap_frame read{};
+      vm_.read_frame(vm_.context, callee.caller, &read);
+      vmprof_frame walked{read.function, callee.call_offset, VMPROF_FRAME_SCRIPT, 0};
+      if (read.is_native != 0) walked = {read.function, VMPROF_NO_OFFSET, VMPROF_FRAME_NATIVE, 0};
+      walked_.push({&walked, 1});
+      callee = read;
+    }
+  }
+  return walked_.finish();
+}
+
+void SampleFolder::add_label_set(vmprof_labels set, std::vector<Label>& labels) {
+  if (set == 0) return;
+  const auto [known, is_new] = known_label_sets_.try_emplace(set);
+  if (is_new) {
+    for (const auto& [key, value] : label_sets_.get(set)) {
+      known->second.push_back(names_.label(key, value));
+    }
+  }
+  for (const Label label : known->second) add_unless_present(labels, label);
+}
+
+void SampleFolder::name(const RawSample& sample, const std::string& thread, NamedStack& named) {
+  const std::span<const vmprof_frame> all = walk_chains(sample.frames);
+  const auto label_sets = std::ranges::find(all, VMPROF_FRAME_LABELS, &vmprof_frame::kind);
+  const std::span<const vmprof_frame> frames(all.begin(), label_sets);
+  names_.locate(frames, named.locations);
+
+  // Of two labels with one key, the first wins.
+  named.labels.clear();
+  const auto collector = std::ranges::find(frames, VMPROF_FRAME_GC, &vmprof_frame::kind);
+  if (collector != frames.end()) {
+    named.labels.push_back(profile_.label("gc_phase", gc_phase_name(collector->offset)));
+  }
+  for (auto set = label_sets; set != all.end(); ++set) add_label_set(set->offset, named.labels);
+  add_label_set(sample.header.labels, named.labels);
+  if (sample.header.task != nullptr) {
+    add_unless_present(named.labels, names_.task_label(sample.header.task));
+  }
+  add_unless_present(named.labels, names_.label("thread", thread));
+}
+
+void SampleFolder::add(const NamedStack& stack, const Weight& weight, std::int64_t samples) {
+  if (weight.cpu_ns > 0) profile_.run().counters["cpu_samples"] += samples;
+  if (!has_wall_) {
+    profile_.add(stack.locations, profile_.intern(stack.labels), {{samples, weight.cpu_ns}});
+    return;
+  }
+  // A late sample may span several states. It is counted in the one that took the most time.
+  const auto longest =
+      static_cast<std::size_t>(std::ranges::max_element(weight.wall_ns) - weight.wall_ns.begin());
+  for (std::size_t state = 0; state < thread_state_count; ++state) {
+    const std::int64_t cpu_ns = state == VMPROF_RUNNING ? weight.cpu_ns : 0;
+    if (state != longest && weight.wall_ns[state] == 0 && cpu_ns == 0) continue;
+    std::vector<Label> labels{
+        profile_.label("state", name_of(static_cast<vmprof_thread_state>(state)))};
+    for (const Label label : stack.labels) add_unless_present(labels, label);
+    std::vector<std::int64_t> values{state == longest ? samples : 0};
+    if (has_cpu_) values.push_back(cpu_ns);
+    values.push_back(weight.wall_ns[state]);
+    profile_.add(stack.locations, profile_.intern(labels), values);
+  }
+}
+
+void SampleFolder::fold_lost(const std::string& reason, const std::string& thread,
+                             const Weight& weight) {
+  if (weight.rounds == 0) return;
+  profile_.run().lost_samples[reason] += weight.rounds;
+  add({{profile_.placeholder("[unknown]")}, {names_.label("thread", thread)}}, weight, 0);
+}
+
+}  // namespace vmprof

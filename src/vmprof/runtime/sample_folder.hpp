@@ -1,0 +1,59 @@
+// Names raw samples and folds them into one profile.
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "vmprof/profile/profile.hpp"
+#include "vmprof/runtime/bounded_stack.hpp"
+#include "vmprof/runtime/cell_names.hpp"
+#include "vmprof/runtime/label_sets.hpp"
+#include "vmprof/runtime/raw_sample.hpp"
+
+namespace vmprof {
+
+struct RecordingRules {
+  bool cpu = true;
+  bool wall = false;
+  std::uint32_t depth = 256;
+  NameRules names;
+};
+
+// A sample once it holds no cell.
+struct NamedStack {
+  std::vector<LocationId> locations;  // innermost first
+  std::vector<Label> labels;
+};
+
+class SampleFolder {
+ public:
+  SampleFolder(const vmprof_vm& vm, Host& host, LabelSets& label_sets, const RecordingRules& rules);
+
+  Profile& profile() { return profile_; }
+  CellNames& names() { return names_; }
+  SourceFiles& sources() { return sources_; }
+
+  void name(const RawSample& sample, const std::string& thread, NamedStack& named);
+  // Counts one sample.
+  void fold(const NamedStack& stack, const Weight& weight) { add(stack, weight, 1); }
+  // Keeps the time of samples that have no stack, so that totals stay right.
+  void fold_lost(const std::string& reason, const std::string& thread, const Weight& weight);
+
+ private:
+  std::span<const vmprof_frame> walk_chains(std::span<const vmprof_frame> frames);
+  void add_label_set(vmprof_labels set, std::vector<Label>& labels);
+  void add(const NamedStack& stack, const Weight& weight, std::int64_t samples);
+
+  const vmprof_vm& vm_;
+  LabelSets& label_sets_;
+  bool has_cpu_;
+  bool has_wall_;
+  Profile profile_;
+  SourceFiles sources_;
+  CellNames names_;
+  BoundedStack walked_;
+  std::unordered_map<vmprof_labels, std::vector<Label>> known_label_sets_;
+};
+
+}  // namespace vmprof

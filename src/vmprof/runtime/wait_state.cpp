@@ -1,0 +1,83 @@
+#include "vmprof/runtime/wait_state.hpp"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <string>
+
+namespace vmprof {
+namespace {
+
+vmprof_thread_state state_in_call(long call, unsigned long first, unsigned long second) {
+  switch (call) {
+#ifdef SYS_poll
+    case SYS_poll:
+#endif
+    case SYS_ppoll:  // with no descriptors, polling is a way to sleep
+      return second == 0 ? VMPROF_SLEEPING : VMPROF_WAITING_IO;
+#ifdef SYS_select
+    case SYS_select:
+#endif
+    case SYS_pselect6:
+      return first == 0 ? VMPROF_SLEEPING : VMPROF_WAITING_IO;
+#ifdef SYS_pause
+    case SYS_pause:
+#endif
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep:
+    case SYS_restart_syscall:
+    case SYS_rt_sigsuspend:
+    case SYS_rt_sigtimedwait:
+      return VMPROF_SLEEPING;
+    case SYS_futex:
+    case SYS_flock:
+    case SYS_fcntl:
+    case SYS_semop:
+    case SYS_semtimedop:
+      return VMPROF_WAITING_LOCK;
+    default:  // also -1: a page fault
+      return VMPROF_WAITING_IO;
+  }
+}
+
+std::string read_task_file(pid_t tid, const char* name) {
+  // Opened each time, since a host may close or reuse any descriptor that is kept.
+  const std::string path = "/proc/self/task/" + std::to_string(tid) + "/" + name;
+  const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return {};
+  std::array<char, 128> text{};
+  const ssize_t size = read(fd, text.data(), text.size());
+  close(fd);
+  return size > 0 ? std::string(text.data(), static_cast<std::size_t>(size)) : std::string();
+}
+
+}  // namespace
+
+vmprof_thread_state parse_wait_state(std::string_view line) {
+  if (line.starts_with("running")) return VMPROF_RUNNABLE;
+  const std::string text(line);
+  char* rest = nullptr;
+  const long call = std::strtol(text.c_str(), &rest, 10);
+  const unsigned long first = std::strtoul(rest, &rest, 16);
+  const unsigned long second = std::strtoul(rest, &rest, 16);
+  return state_in_call(call, first, second);
+}
+
+vmprof_thread_state read_wait_state(pid_t tid) {
+  if (const std::string call = read_task_file(tid, "syscall"); !call.empty()) {
+    return parse_wait_state(call);
+  }
+  // A process that has changed its user may read only this.
+  const std::string stat = read_task_file(tid, "stat");
+  return stat.empty() || stat.find(") R ") != std::string::npos ? VMPROF_RUNNABLE : VMPROF_SLEEPING;
+}
+
+std::string_view name_of(vmprof_thread_state state) {
+  constexpr std::array<std::string_view, 5> names{"running", "runnable", "sleeping", "io", "lock"};
+  return names.at(state);
+}
+
+}  // namespace vmprof

@@ -1,0 +1,20 @@
+// Tells what a thread is waiting for, from the system call that it is in.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string_view>
+
+#include "vmprof/vmprof.h"
+
+namespace vmprof {
+
+// `line` is the content of /proc/TID/syscall.
+vmprof_thread_state parse_wait_state(std::string_view line);
+
+vmprof_thread_state read_wait_state(pid_t tid);
+
+// The value of the `state` label.
+std::string_view name_of(vmprof_thread_state state);
+
+}  // namespace vmprof

@@ -1,0 +1,1 @@
+core_sources += files('pacer.cpp', 'sampler.cpp', 'sampler_thread.cpp')

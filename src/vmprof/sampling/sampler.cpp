@@ -1,0 +1,104 @@
+#include "vmprof/sampling/sampler.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace vmprof {
+
+Sampler::Sampler(const vmprof_vm& vm, const Clock& clock, Recorder& recorder, bool wall,
+                 Pacer pacer)
+    : vm_(vm), clock_(clock), recorder_(recorder), wall_(wall), pacer_(pacer) {}
+
+Sampler::Watched Sampler::start_watching(Mutator& mutator) const {
+  return {&mutator, clock_.now_ns(), clock_.cpu_ns(mutator.thread())};
+}
+
+void Sampler::add(Mutator& mutator) { watched_.push_back(start_watching(mutator)); }
+
+void Sampler::withdraw(Mutator& mutator) {
+  if (vm_.withdraw != nullptr) vm_.withdraw(vm_.context, mutator.context());
+  recorder_.close(mutator);
+}
+
+void Sampler::remove(Mutator& mutator) {
+  withdraw(mutator);
+  std::erase_if(watched_, [&](const Watched& watched) { return watched.mutator == &mutator; });
+}
+
+void Sampler::resume() {
+  for (Watched& watched : watched_) watched = start_watching(*watched.mutator);
+  next_round_ns_ = clock_.now_ns() + pacer_.next_interval_ns();
+}
+
+void Sampler::pause() {
+  for (Watched& watched : watched_) withdraw(*watched.mutator);
+}
+
+vmprof_thread_state Sampler::observe(const Watched& watched, std::int64_t interval_ns,
+                                     std::int64_t cpu_ns) const {
+  const ThreadHandle& thread = watched.mutator->thread();
+  const std::int64_t used_ns = cpu_ns - watched.cpu_ns;
+  if (used_ns == 0) {
+    if (!wall_) return VMPROF_SLEEPING;  // unused, so not worth finding out
+    return watched.state > VMPROF_RUNNABLE && watched.was_requested ? watched.state
+                                                                    : clock_.wait_state(thread);
+  }
+  const bool ran_throughout = used_ns >= interval_ns - interval_ns / 200;
+  if (ran_throughout || clock_.cpu_ns(thread) > cpu_ns) return VMPROF_RUNNING;
+  // A thread that has just run and wants to go on was most likely displaced by the sampler itself.
+  const vmprof_thread_state state = clock_.wait_state(thread);
+  return state == VMPROF_RUNNABLE ? VMPROF_RUNNING : state;
+}
+
+void Sampler::sample(Watched& watched) {
+  Mutator& mutator = *watched.mutator;
+  const std::int64_t now_ns = clock_.now_ns();
+  const std::int64_t cpu_ns = clock_.cpu_ns(mutator.thread());
+  if (cpu_ns < 0) return;  // the thread ended without detaching
+  const std::int64_t interval_ns = std::max<std::int64_t>(0, now_ns - watched.wall_ns);
+  const std::int64_t used_ns = cpu_ns - watched.cpu_ns;
+  watched.state = observe(watched, interval_ns, cpu_ns);
+  watched.wall_ns = now_ns;
+  watched.cpu_ns = cpu_ns;
+
+  Weight weight{.rounds = 1};
+  weight.wall_ns[watched.state] = interval_ns;
+  if (watched.state == VMPROF_RUNNING) {
+    weight.cpu_ns = watched.ledger.charge(used_ns, interval_ns, pacer_.period_ns());
+  } else {
+    watched.ledger.carry(used_ns);
+    if (!wall_) return;
+  }
+
+  // A thread that has not run since its last sample is still where that sample found it.
+  const bool is_unmoved = used_ns == 0 && watched.was_requested && mutator.is_answered();
+  if (is_unmoved && recorder_.repeat(mutator, weight)) return;
+  watched.was_requested = true;
+  mutator.request(weight);
+  if (vm_.request != nullptr) vm_.request(vm_.context, mutator.context(), watched.state);
+}
+
+void Sampler::run_round() {
+  const std::int64_t start_ns = clock_.now_ns();
+  if (vm_.each_round != nullptr) vm_.each_round(vm_.context);
+  std::int64_t dearest_ns = 0;
+  for (Watched& watched : watched_) {
+    const std::int64_t cost_ns = watched.mutator->take_cost_ns();
+    statistics_.cost_ns += cost_ns;
+    dearest_ns = std::max(dearest_ns, cost_ns);
+    sample(watched);
+  }
+  const std::int64_t asked_ns = clock_.now_ns();
+  recorder_.collect();
+
+  const auto mutators = std::max<std::int64_t>(1, std::ssize(watched_));
+  pacer_.record_costs(dearest_ns, (asked_ns - start_ns) / mutators);
+  ++statistics_.rounds;
+  if (pacer_.is_thinning()) ++statistics_.thinned_rounds;
+  // Counting from the last deadline keeps the rate. The floor stops a burst after a stall, and
+  // leaves the mutators time to run however long a round takes.
+  const std::int64_t interval_ns = pacer_.next_interval_ns();
+  next_round_ns_ = std::max(next_round_ns_ + interval_ns, clock_.now_ns() + interval_ns / 4);
+}
+
+}  // namespace vmprof

@@ -1,0 +1,61 @@
+// One round of sampling: reads each mutator's clocks, weighs the interval and asks for a sample.
+#pragma once
+
+#include <vector>
+
+#include "vmprof/runtime/recorder.hpp"
+#include "vmprof/sampling/cpu_ledger.hpp"
+#include "vmprof/sampling/pacer.hpp"
+
+namespace vmprof {
+
+// Not thread-safe, and has no thread of its own.
+class Sampler {
+ public:
+  struct Statistics {
+    std::int64_t cost_ns = 0;  // to the mutators
+    std::int64_t rounds = 0;
+    std::int64_t thinned_rounds = 0;
+  };
+
+  Sampler(const vmprof_vm& vm, const Clock& clock, Recorder& recorder, bool wall, Pacer pacer);
+
+  void add(Mutator& mutator);
+  void remove(Mutator& mutator);
+
+  // Time counts from here.
+  void resume();
+  // Withdraws every request.
+  void pause();
+
+  [[nodiscard]] std::int64_t next_round_ns() const { return next_round_ns_; }
+  void run_round();
+  [[nodiscard]] const Statistics& statistics() const { return statistics_; }
+
+ private:
+  struct Watched {
+    Mutator* mutator;
+    std::int64_t wall_ns = 0;  // the clocks at the last round
+    std::int64_t cpu_ns = 0;
+    vmprof_thread_state state = VMPROF_RUNNING;
+    bool was_requested = false;  // since it last ran
+    CpuLedger ledger{};
+  };
+
+  Watched start_watching(Mutator& mutator) const;
+  void withdraw(Mutator& mutator);
+  [[nodiscard]] vmprof_thread_state observe(const Watched& watched, std::int64_t interval_ns,
+                                            std::int64_t cpu_ns) const;
+  void sample(Watched& watched);
+
+  const vmprof_vm& vm_;
+  const Clock& clock_;
+  Recorder& recorder_;
+  bool wall_;
+  Pacer pacer_;
+  std::vector<Watched> watched_;
+  std::int64_t next_round_ns_ = 0;
+  Statistics statistics_;
+};
+
+}  // namespace vmprof

@@ -1,0 +1,49 @@
+// The dedicated thread: it takes a step, and sleeps until the time that the step names.
+#pragma once
+
+#include <pthread.h>
+#include <semaphore.h>
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+namespace vmprof {
+
+// Wakes one sleeper. Ringing is safe in a signal handler.
+class Doorbell {
+ public:
+  Doorbell() { sem_init(&semaphore_, 0, 0); }
+  ~Doorbell() { sem_destroy(&semaphore_); }
+  Doorbell(const Doorbell&) = delete;
+  Doorbell& operator=(const Doorbell&) = delete;
+
+  void ring() { sem_post(&semaphore_); }
+  // With no duration, until rung.
+  void wait(std::optional<std::int64_t> duration_ns);
+
+ private:
+  sem_t semaphore_{};
+};
+
+class SamplerThread {
+ public:
+  // Returns how long to sleep, or nothing to sleep until the doorbell rings. It must not throw.
+  using Step = std::function<std::optional<std::int64_t>()>;
+
+  SamplerThread(Doorbell& doorbell, Step step);
+  ~SamplerThread();
+  SamplerThread(const SamplerThread&) = delete;
+  SamplerThread& operator=(const SamplerThread&) = delete;
+
+ private:
+  void run();
+
+  Doorbell& doorbell_;
+  Step step_;
+  std::atomic<bool> is_ending_{false};
+  pthread_t thread_{};
+};
+
+}  // namespace vmprof
