@@ -46,13 +46,17 @@ def sanitizer_runtime():
 
 
 @pytest.fixture(scope="session")
-def environment(sanitizer_runtime):
+def environment(build_dir, sanitizer_runtime):
     """An environment in which stock programs can load what was built."""
     variables = {
         name: value
         for name, value in os.environ.items()
         if name != "VMPROF" and not name.startswith(("LUA_INIT", "LUA_PATH", "LUA_CPATH"))
     }
+    # Meson adds the build's folders, which would hide a library that cannot be found without them.
+    folders = variables.pop("LD_LIBRARY_PATH", "").split(":")
+    if own := [name for name in folders if name and not Path(name).is_relative_to(build_dir)]:
+        variables["LD_LIBRARY_PATH"] = ":".join(own)
     if sanitizer_runtime:
         # Shells and interpreters leave memory to the system at exit; unit tests look for leaks.
         variables["ASAN_OPTIONS"] = variables.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
