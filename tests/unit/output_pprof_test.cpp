@@ -15,7 +15,7 @@
 namespace vmprof::test {
 namespace {
 
-constexpr std::size_t kTrailerBytes = 10;
+constexpr std::size_t trailer_bytes = 10;
 
 Profile read_bytes(const TempDir& dir, std::string_view bytes) {
   write_file(dir.file("read.pprof"), bytes);
@@ -39,7 +39,7 @@ struct History {
       appender.append(bytes);
       raw.push_back((raw.empty() ? "" : raw.back()) + bytes);
       gzipped.push_back(read_file(dir.file("stream.pb.gz")));
-      add(profile, {{{std::to_string(flush % 3)}}, {1, kMs}});
+      add(profile, {{{std::to_string(flush % 3)}}, {1, one_ms}});
     }
   }
 
@@ -56,7 +56,7 @@ TEST_CASE("pprof: a stream and a saved file both keep the whole model, and so th
     for (const Sample& sample : draw_samples()) {
       add(profile, sample);
       profile.run().start_unix_ns = 99;
-      profile.run().duration_ns += kMs;
+      profile.run().duration_ns += one_ms;
       profile.run().rate_asked_hz = 997;
       profile.run().lost_samples["a = b"] += draw_below(2);
       profile.run().counters["cpu_samples"] += draw_below(2);
@@ -80,7 +80,7 @@ TEST_CASE("pprof: a stream and a saved file both keep the whole model, and so th
 TEST_CASE("pprof: a source line may follow its location in a later flush") {
   const TempDir dir;
   Profile profile = cpu_profile();
-  add(profile, {{{"f"}}, {1, kMs}});
+  add(profile, {{{"f"}}, {1, one_ms}});
   PprofEncoder encoder;
   std::string bytes = encoder.encode_new(profile);
   profile.set_source_line(LocationId{0}, "return 1");
@@ -93,7 +93,7 @@ TEST_CASE("pprof: a flush holds only what is new, and each string once") {
   PprofEncoder encoder;
   CHECK(encoder.encode_new(profile).find("nanoseconds") != std::string::npos);
   CHECK(encoder.encode_new(profile).empty());
-  add(profile, {{{"nanoseconds", "game.lua"}}, {1, kMs}});
+  add(profile, {{{"nanoseconds", "game.lua"}}, {1, one_ms}});
   const std::string flush = encoder.encode_new(profile);
   CHECK(flush.find("nanoseconds") == std::string::npos);
   CHECK(flush.find("game.lua") == std::string::npos);
@@ -106,8 +106,8 @@ TEST_CASE("pprof: an hour of small flushes stays small") {
   PprofEncoder encoder;
   GzipAppender appender(dir.file("a.pb.gz"));
   for (int second = 0; second < 3600; ++second) {
-    add(profile, {{{"tick"}}, {1, kMs}});
-    profile.run().duration_ns += 1000 * kMs;
+    add(profile, {{{"tick"}}, {1, one_ms}});
+    profile.run().duration_ns += 1000 * one_ms;
     ++profile.run().counters["cpu_samples"];
     appender.append(encoder.encode_new(profile));
   }
@@ -121,7 +121,7 @@ TEST_CASE("pprof: every truncation is read up to its last whole flush") {
   for (const bool gzipped : {true, false}) {
     const std::vector<std::string>& states = gzipped ? history.gzipped : history.raw;
     // A flush is all there a little before its sync marker and trailer are.
-    const std::size_t slack = gzipped ? kTrailerBytes + 6 : 0;
+    const std::size_t slack = gzipped ? trailer_bytes + 6 : 0;
     const auto flushes_within = [&](std::size_t size) {
       return std::ranges::count_if(states, [&](const auto& state) { return state.size() <= size; });
     };
@@ -129,7 +129,7 @@ TEST_CASE("pprof: every truncation is read up to its last whole flush") {
       CAPTURE(gzipped);
       CAPTURE(size);
       const std::string_view bytes = std::string_view(states.back()).substr(0, size);
-      const auto least = flushes_within(size + (gzipped ? kTrailerBytes : 0));
+      const auto least = flushes_within(size + (gzipped ? trailer_bytes : 0));
       const auto most = flushes_within(size + slack);
       if (most == 0) REQUIRE_THROWS_AS(read_bytes(dir, bytes), Error);
       if (least == 0) continue;
@@ -146,7 +146,7 @@ TEST_CASE("pprof: a half-overwritten trailer is recovered") {
   const std::vector<std::string> states = History(dir, 40).gzipped;
   for (std::size_t flush = 0; flush + 1 < states.size(); ++flush) {
     const std::string& before = states[flush];
-    for (std::size_t kept = 0; kept < kTrailerBytes; ++kept) {
+    for (std::size_t kept = 0; kept < trailer_bytes; ++kept) {
       const std::size_t tear = before.size() - kept;
       const Profile profile =
           read_bytes(dir, states[flush + 1].substr(0, tear) + before.substr(tear));

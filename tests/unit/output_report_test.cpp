@@ -75,7 +75,7 @@ TEST_CASE("report: the header says how far to trust it") {
   profile.run().rate_asked_hz = 1000;
   check_shows(profile, "no samples\n  warning: Nothing was sampled");
 
-  add(profile, {chain("f"), {25, 100 * kMs}});
+  add(profile, {chain("f"), {25, 100 * one_ms}});
   profile.run().lost_samples = {{"ring full", 1200}, {"no answer", 3}, {"never", 0}};
   profile.run().notes = {"Lines only."};
   check_shows(profile,
@@ -87,14 +87,14 @@ TEST_CASE("report: the header says how far to trust it") {
 
 TEST_CASE("report: finalizers count as the collector's time") {
   Profile profile = cpu_profile();
-  add(profile, {{{"close"}, {.name = "[gc]", .kind = FunctionKind::collector}}, {1, kMs}});
+  add(profile, {{{"close"}, {.name = "[gc]", .kind = FunctionKind::collector}}, {1, one_ms}});
   check_shows(profile, "100.0% in the collector\n  collector: finalize 100.0%\n");
 }
 
 TEST_CASE("report: callstacks are short") {
   const auto check_callers = [](std::string_view letters, const std::string& text) {
     Profile profile = cpu_profile();
-    add(profile, {chain(letters), {1, kMs}});
+    add(profile, {chain(letters), {1, one_ms}});
     check_shows(profile, "from " + text + "\n");
   };
   check_callers("faaab", "a (recursive) < b");
@@ -104,17 +104,17 @@ TEST_CASE("report: callstacks are short") {
 
 TEST_CASE("report: the list by total leaves out wrappers") {
   Profile profile = cpu_profile();
-  add(profile, {chain("adwm"), {1, kMs}});
-  add(profile, {chain("bdwm"), {1, kMs}});
+  add(profile, {chain("adwm"), {1, one_ms}});
+  add(profile, {chain("bdwm"), {1, one_ms}});
   CHECK(render_report(profile, {}).ends_with("wrappers)\n   0.0%  100.0%   d\n"));
 }
 
 TEST_CASE("report: waits are wall time, and no part of the rate") {
   Profile profile = wall_profile();
   const Frame caller{"serve", "a.lua", 1, 4, 2, "CALL", "local line = io.read()"};
-  add(profile, {{caller}, {250, 250 * kMs, 250 * kMs}, {{"state", "running"}}});
+  add(profile, {{caller}, {250, 250 * one_ms, 250 * one_ms}, {{"state", "running"}}});
   add(profile, {{{.name = "io.read", .kind = FunctionKind::builtin}, caller},
-                {750, 0, 750 * kMs},
+                {750, 0, 750 * one_ms},
                 {{"state", "io"}}});
   check_shows(profile, "250 samples at 1000 Hz");
   check_shows(profile, R"(
@@ -129,8 +129,9 @@ Top waits
 
 TEST_CASE("report: a label with many values gets a few rows") {
   Profile profile = cpu_profile();
-  add(profile, {chain("f"), {1, 2 * kMs}});
-  for (int i = 0; i < 8; ++i) add(profile, {chain("f"), {1, kMs}, {{"user", std::to_string(i)}}});
+  add(profile, {chain("f"), {1, 2 * one_ms}});
+  for (int i = 0; i < 8; ++i)
+    add(profile, {chain("f"), {1, one_ms}, {{"user", std::to_string(i)}}});
   check_shows(profile, "CPU by user\n  20.0%   2.00 ms  (none)\n  10.0%   1.00 ms  0\n");
   check_shows(profile, "  40.0%   4.00 ms  (4 more)\n");
 }
@@ -155,7 +156,7 @@ TEST_CASE("report: long names, paths and source fit the page") {
   Profile profile = cpu_profile();
   const Frame frame{std::string(900, 'n'), std::string(900, 'p'), 1, 2, 3, "ADD",
                     std::string(900, 's')};
-  add(profile, {{frame, frame}, {1, kMs}});
+  add(profile, {{frame, frame}, {1, one_ms}});
   std::istringstream lines(render_report(profile, {}));
   for (std::string line; std::getline(lines, line);) CHECK(columns_of(line) <= 110);
 }
@@ -182,7 +183,7 @@ TEST_CASE("text: escapes and numbers") {
   CHECK(format_count(-1'234'567) == "-1,234,567");
   CHECK(format_count(-123) == "-123");
   CHECK(format_duration(999'900'000) == "1.00 s");
-  CHECK(format_duration(86'400'000 * kMs) == "86400 s");
+  CHECK(format_duration(86'400'000 * one_ms) == "86400 s");
   CHECK(format_percent(1, 10'000) == "<0.1%");
   CHECK(wrap("> ", "one two three", 9) == "> one two\n  three\n");
 }

@@ -101,7 +101,7 @@ Profile game_profile() {
   const auto hit = [&](std::vector<Frame> frames, std::int64_t ms, Labels labels = {}) {
     labels.emplace("thread", "main");
     labels.emplace("task", "main");
-    add(profile, {std::move(frames), {ms, ms * kMs}, labels});
+    add(profile, {std::move(frames), {ms, ms * one_ms}, labels});
   };
   hit({mul, step, main}, 300);
   hit({get, step, main}, 100);
@@ -111,11 +111,11 @@ Profile game_profile() {
   hit({format, log, main}, 180);
   hit({gc, format, log, main}, 80, {{"gc_phase", "mark"}});
   hit({gc, format, log, main}, 40, {{"gc_phase", "sweep"}});
-  profile.run() = {.start_unix_ns = 1'700'000'000'000 * kMs,
-                   .duration_ns = 1010 * kMs,
+  profile.run() = {.start_unix_ns = 1'700'000'000'000 * one_ms,
+                   .duration_ns = 1010 * one_ms,
                    .rate_asked_hz = 1000,
                    .lost_samples = {},
-                   .counters = {{"cpu_samples", 1000}, {"sampling_cost_ns", 4 * kMs}},
+                   .counters = {{"cpu_samples", 1000}, {"sampling_cost_ns", 4 * one_ms}},
                    .notes = {}};
   return profile;
 }
@@ -141,7 +141,7 @@ std::vector<Sample> draw_samples() {
       sample.frames.push_back(*rc::gen::elementOf(frames));
     }
     for (int count = draw_below(3); count > 0; --count) sample.labels[draw_word()] = draw_word();
-    sample.values = {1, draw_below(3) * kMs, draw_below(3) * kMs};
+    sample.values = {1, draw_below(3) * one_ms, draw_below(3) * one_ms};
   }
   return samples;
 }

@@ -11,7 +11,7 @@
 
 namespace vmprof::test {
 
-inline constexpr std::int64_t kMs = 1'000'000;
+inline constexpr std::int64_t one_ms = 1'000'000;
 
 struct Frame {
   std::string name;

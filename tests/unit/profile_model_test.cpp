@@ -28,10 +28,10 @@ Profile flooded(const Limits& limits) {
   Profile profile = cpu_profile(limits);
   for (int i = 0; i < 200; ++i) {
     const std::string number = std::to_string(i);
-    add(profile, {{{"hot", "a.lua", 1, i}, {number}}, {1, kMs}, {{"request", number + "r"}}});
+    add(profile, {{{"hot", "a.lua", 1, i}, {number}}, {1, one_ms}, {{"request", number + "r"}}});
   }
   validate(profile);
-  CHECK(profile.total(1) == 200 * kMs);
+  CHECK(profile.total(1) == 200 * one_ms);
   CHECK(profile.run().notes.size() == 1);
   return profile;
 }
@@ -132,7 +132,7 @@ TEST_CASE("profile: odd samples") {
 TEST_CASE("profile: a copy is independent") {
   const Profile original = game_profile();
   Profile copy = original;
-  add(copy, {{{"extra"}}, {1, kMs}});
+  add(copy, {{{"extra"}}, {1, one_ms}});
   CHECK(copy.total(0) == 1001);
   CHECK(original.total(0) == 1000);
   CHECK_FALSE(original.find_string("extra"));
@@ -144,9 +144,9 @@ TEST_CASE("profile: the validator finds ids from elsewhere") {
   SUBCASE("string") { profile.intern(Function{.name = StringId{9999}}); }
   SUBCASE("function") { profile.intern(Location{.function = FunctionId{9999}}); }
   SUBCASE("location") {
-    profile.add(std::array{LocationId{0}, LocationId{9999}}, {}, std::array{kMs, kMs});
+    profile.add(std::array{LocationId{0}, LocationId{9999}}, {}, std::array{one_ms, one_ms});
   }
-  SUBCASE("labels") { profile.add({}, LabelSetId{9999}, std::array{kMs, kMs}); }
+  SUBCASE("labels") { profile.add({}, LabelSetId{9999}, std::array{one_ms, one_ms}); }
   CHECK_THROWS_AS(validate(profile), Error);
 }
 
@@ -168,14 +168,14 @@ TEST_CASE("merge: sums the runs, even with itself") {
   Profile profile = game_profile();
   profile.merge(profile);
   Profile earlier = cpu_profile();
-  earlier.run() = {5, 30 * kMs, 100, {{"ring full", 2}}, {{"cpu_samples", 1}}, {"A note."}};
+  earlier.run() = {5, 30 * one_ms, 100, {{"ring full", 2}}, {{"cpu_samples", 1}}, {"A note."}};
   profile.merge(earlier);
-  CHECK(profile.total(1) == 2000 * kMs);
+  CHECK(profile.total(1) == 2000 * one_ms);
   CHECK(profile.run() == RunInfo{5,
-                                 2050 * kMs,
+                                 2050 * one_ms,
                                  1000,
                                  {{"ring full", 2}},
-                                 {{"cpu_samples", 2001}, {"sampling_cost_ns", 8 * kMs}},
+                                 {{"cpu_samples", 2001}, {"sampling_cost_ns", 8 * one_ms}},
                                  {"A note."}});
 }
 

@@ -9,9 +9,9 @@
 namespace vmprof {
 namespace {
 
-constexpr int kMaxLinks = 5;
-constexpr std::size_t kMaxCycleLength = 4;
-constexpr std::string_view kMore = " < …";
+constexpr int max_links = 5;
+constexpr std::size_t max_cycle_length = 4;
+constexpr std::string_view more_callers = " < …";
 
 struct Link {
   std::size_t functions = 1;  // the length of the cycle
@@ -19,7 +19,7 @@ struct Link {
 };
 
 Link first_link(std::span<const FunctionId> chain) {
-  for (std::size_t length = 1; length <= kMaxCycleLength; ++length) {
+  for (std::size_t length = 1; length <= max_cycle_length; ++length) {
     std::size_t end = length;
     while (end < chain.size() && chain[end] == chain[end - length]) ++end;
     if (end >= 2 * length) return {length, end - end % length};
@@ -44,19 +44,19 @@ std::string describe_callers(const Profile& profile, const FunctionNames& names,
       part.append(" < ").append(names.brief(function));
     }
     if (link.functions > 1) {
-      part.insert(0, "(").append(", recursive)");
+      part = std::string("(").append(part).append(", recursive)");
     } else if (link.frames > 1 || (links == 0 && rest[0] == stack.leaf)) {
       part += " (recursive)";
     }
     rest = rest.subspan(link.frames);
 
-    const std::size_t room = columns - (rest.empty() ? 0 : columns_of(kMore));
+    const std::size_t room = columns - (rest.empty() ? 0 : columns_of(more_callers));
     if (links == 0) {
       text = fit_start(part, room);
-    } else if (links < kMaxLinks && columns_of(text) + 3 + columns_of(part) <= room) {
+    } else if (links < max_links && columns_of(text) + 3 + columns_of(part) <= room) {
       text.append(" < ").append(part);
     } else {
-      return text.append(kMore);
+      return text.append(more_callers);
     }
   }
   return text;

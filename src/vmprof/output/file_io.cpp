@@ -19,8 +19,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kPipeReaderWait = 2s;
-constexpr int kStalledReaderWaitMs = 10'000;
+constexpr auto pipe_reader_wait = 2s;
+constexpr int stalled_reader_wait_ms = 10'000;
 
 // A failed write sends SIGPIPE or SIGXFSZ to the writing thread alone, so it is enough to block
 // them here and take back the one that we caused. The host's dispositions are never touched.
@@ -66,7 +66,7 @@ FileDescriptor::~FileDescriptor() {
 }
 
 FileDescriptor open_for_writing(const std::string& path, int flags) {
-  const auto deadline = std::chrono::steady_clock::now() + kPipeReaderWait;
+  const auto deadline = std::chrono::steady_clock::now() + pipe_reader_wait;
   while (true) {
     const int fd = open(path.c_str(), flags | O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     if (fd >= 0) return FileDescriptor(fd);
@@ -91,7 +91,7 @@ int write_fully(int fd, std::string_view bytes) {
     const int error = written == 0 ? EIO : errno;
     if (error == EAGAIN) {
       pollfd writable{.fd = fd, .events = POLLOUT, .revents = 0};
-      if (poll(&writable, 1, kStalledReaderWaitMs) == 0) return ETIMEDOUT;
+      if (poll(&writable, 1, stalled_reader_wait_ms) == 0) return ETIMEDOUT;
     } else if (error != EINTR) {
       guard.discard_signal_of(error);
       return error;

@@ -10,8 +10,8 @@ namespace vmprof {
 struct FunctionCost {
   FunctionId function{};
   std::int64_t self = 0;
-  std::int64_t total = 0;            // a stack counts once, however often it holds the function
-  std::int64_t heaviest_callee = 0;  // the most of `total` that went to any one function
+  std::int64_t total = 0;   // a stack counts once, however often it holds the function
+  bool is_wrapper = false;  // over 90% of `total` went to one callee
 };
 
 // Indexed by FunctionId.

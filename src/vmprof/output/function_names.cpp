@@ -12,7 +12,7 @@
 namespace vmprof {
 namespace {
 
-constexpr std::size_t kBriefNameColumns = 40;
+constexpr std::size_t brief_name_columns = 40;
 
 std::string with_line(const std::string& file, std::int32_t line) {
   return file.empty() || line <= 0 ? file : file + ":" + std::to_string(line);
@@ -67,7 +67,7 @@ std::string FunctionNames::place(FunctionId id, std::int32_t line) const {
 }
 
 std::string FunctionNames::brief(FunctionId id) const {
-  std::string text = fit_ends(name(id), kBriefNameColumns);
+  std::string text = fit_ends(name(id), brief_name_columns);
   if (entry(id).name_is_shared && !entry(id).file.empty()) text += " (" + place(id) + ")";
   return text;
 }

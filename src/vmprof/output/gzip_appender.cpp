@@ -17,7 +17,7 @@
 namespace vmprof {
 namespace {
 
-constexpr std::size_t kMaxBacklogBytes = std::size_t{16} << 20;
+constexpr std::size_t max_backlog_bytes = std::size_t{16} << 20;
 
 int write_at(int fd, off_t offset, std::string_view bytes) {
   return lseek(fd, offset, SEEK_SET) < 0 ? errno : write_fully(fd, bytes);
@@ -52,7 +52,7 @@ class GzipAppender::State {
       return;
     }
     backlog_ += writer_.compress(bytes);
-    if (backlog_.size() > kMaxBacklogBytes) {
+    if (backlog_.size() > max_backlog_bytes) {
       extend_member(std::exchange(backlog_, {}));
       broken_ = false;
       return;
@@ -103,7 +103,7 @@ class GzipAppender::State {
   struct stat identity_{};
   FileDescriptor pipe_;  // open unless the file is regular
   GzipWriter writer_;
-  std::string backlog_{GzipWriter::kHeader};  // compressed, and not yet in the file
+  std::string backlog_{GzipWriter::header};  // compressed, and not yet in the file
   off_t trailer_offset_ = 0;
   std::string trailer_;  // as in the file
   bool broken_ = false;

@@ -15,7 +15,7 @@ namespace {
 
 using Ending = Inflated::Ending;
 
-constexpr std::size_t kUnmeasuredBytes = std::size_t{64} << 20;
+constexpr std::size_t unmeasured_bytes = std::size_t{64} << 20;
 
 // Whether the file ends in a sync flush and a trailer, as it does after a finished append. No
 // unfinished one looks so: the blocks that overwrite a trailer never start with a final block.
@@ -50,7 +50,7 @@ Ending inflate_members(std::string_view file, Consume consume) {
   }
   if (status == Z_STREAM_END) return Ending::whole;
   // A torn write leaves wrong bytes only where the old trailer was.
-  const bool torn = rest.size() <= GzipWriter::kTrailerBytes && !ends_in_trailer(file);
+  const bool torn = rest.size() <= GzipWriter::trailer_bytes && !ends_in_trailer(file);
   return torn ? Ending::torn : Ending::damaged;
 }
 
@@ -68,9 +68,9 @@ Inflated gunzip(std::string_view file, std::size_t max_bytes) {
       throw Error("it inflates to more than the limit of " +
                   format_bytes(static_cast<std::int64_t>(max_bytes)));
     }
-    if (size <= kUnmeasuredBytes) result.bytes += chunk;
+    if (size <= unmeasured_bytes) result.bytes += chunk;
   });
-  if (size > kUnmeasuredBytes) {
+  if (size > unmeasured_bytes) {
     result.bytes.clear();
     result.bytes.reserve(size);
     inflate_members(file, [&](std::string_view chunk) { result.bytes += chunk; });

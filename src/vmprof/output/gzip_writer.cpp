@@ -49,7 +49,7 @@ std::string GzipWriter::trailer() const {
 
 std::string gzip(std::string_view bytes) {
   GzipWriter writer;
-  std::string member(GzipWriter::kHeader);
+  std::string member(GzipWriter::header);
   member += writer.compress(bytes);
   member += writer.trailer();
   return member;

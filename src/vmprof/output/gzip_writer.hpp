@@ -8,12 +8,12 @@
 
 namespace vmprof {
 
-// The parts of one gzip member: kHeader, any number of compress() results, then trailer(). A
+// The parts of one gzip member: header, any number of compress() results, then trailer(). A
 // trailer is right after any of them, and compression carries on across them.
 class GzipWriter {
  public:
-  static constexpr std::string_view kHeader{"\x1f\x8b\x08\0\0\0\0\0\0\x03", 10};
-  static constexpr std::size_t kTrailerBytes = 10;
+  static constexpr std::string_view header{"\x1f\x8b\x08\0\0\0\0\0\0\x03", 10};
+  static constexpr std::size_t trailer_bytes = 10;
 
   GzipWriter();
   GzipWriter(const GzipWriter&) = delete;

@@ -10,11 +10,11 @@
 namespace vmprof::pprof {
 namespace {
 
-constexpr std::string_view kFormat = "#vmprof.format";
-constexpr std::string_view kRate = "#vmprof.rate";
-constexpr std::string_view kLost = "#vmprof.lost.";
-constexpr std::string_view kCounter = "#vmprof.counter.";
-constexpr std::string_view kNote = "#vmprof.note=";
+constexpr std::string_view format_key = "#vmprof.format";
+constexpr std::string_view rate_key = "#vmprof.rate";
+constexpr std::string_view lost_prefix = "#vmprof.lost.";
+constexpr std::string_view counter_prefix = "#vmprof.counter.";
+constexpr std::string_view note_prefix = "#vmprof.note=";
 
 using Amounts = std::map<std::string, std::int64_t>;
 
@@ -34,24 +34,25 @@ void add_changed(std::string_view prefix, const Amounts& before, const Amounts& 
 
 }  // namespace
 
-std::string format_version_comment() { return assignment(kFormat, "", kFormatVersion); }
+std::string format_version_comment() { return assignment(format_key, "", format_version); }
 
 std::vector<std::string> comments_for_changes(const RunInfo& before, const RunInfo& after) {
   std::vector<std::string> comments;
   if (after.rate_asked_hz != before.rate_asked_hz) {
-    comments.push_back(assignment(kRate, "", after.rate_asked_hz));
+    comments.push_back(assignment(rate_key, "", after.rate_asked_hz));
   }
-  add_changed(kLost, before.lost_samples, after.lost_samples, comments);
-  add_changed(kCounter, before.counters, after.counters, comments);
+  add_changed(lost_prefix, before.lost_samples, after.lost_samples, comments);
+  add_changed(counter_prefix, before.counters, after.counters, comments);
   for (const std::string& note : after.notes) {
-    if (!before.notes.contains(note)) comments.push_back(std::string(kNote) + to_valid_utf8(note));
+    if (!before.notes.contains(note))
+      comments.push_back(std::string(note_prefix) + to_valid_utf8(note));
   }
   return comments;
 }
 
 void apply_comment(std::string_view comment, RunInfo& run) {
-  if (comment.starts_with(kNote)) {
-    run.notes.emplace(comment.substr(kNote.size()));
+  if (comment.starts_with(note_prefix)) {
+    run.notes.emplace(comment.substr(note_prefix.size()));
     return;
   }
   const std::size_t equals = comment.rfind('=');
@@ -63,14 +64,16 @@ void apply_comment(std::string_view comment, RunInfo& run) {
     return;
   }
 
-  if (name == kFormat && amount > kFormatVersion) {
+  if (name == format_key && amount > format_version) {
     throw Error("it has format version " + std::to_string(amount) +
-                ", and this vmprof reads up to version " + std::to_string(kFormatVersion) +
+                ", and this vmprof reads up to version " + std::to_string(format_version) +
                 "; use a newer vmprof");
   }
-  if (name == kRate) run.rate_asked_hz = amount;
-  if (name.starts_with(kLost)) run.lost_samples[std::string(name.substr(kLost.size()))] = amount;
-  if (name.starts_with(kCounter)) run.counters[std::string(name.substr(kCounter.size()))] = amount;
+  if (name == rate_key) run.rate_asked_hz = amount;
+  if (name.starts_with(lost_prefix))
+    run.lost_samples[std::string(name.substr(lost_prefix.size()))] = amount;
+  if (name.starts_with(counter_prefix))
+    run.counters[std::string(name.substr(counter_prefix.size()))] = amount;
 }
 
 }  // namespace vmprof::pprof

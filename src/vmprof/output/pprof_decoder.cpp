@@ -19,9 +19,9 @@ namespace {
 using namespace pprof;
 using protozero::pbf_reader;
 
-constexpr std::size_t kMaxSampleTypes = 64;
-constexpr std::size_t kMaxSampleFrames = 1'000'000;
-constexpr const char* kNotAProfile = "it is not a pprof profile";
+constexpr std::size_t max_sample_types = 64;
+constexpr std::size_t max_sample_frames = 1'000'000;
+constexpr const char* not_a_profile = "it is not a pprof profile";
 
 [[noreturn]] void damaged(const std::string& fault) {
   throw Error("it is damaged (" + fault + ")");
@@ -47,7 +47,7 @@ class Decoder {
 
   Profile decode() && {
     read_all(ProfileField::string_table, &Decoder::read_string);
-    if (strings_.empty() || !strings_.front().empty()) throw Error(kNotAProfile);
+    if (strings_.empty() || !strings_.front().empty()) throw Error(not_a_profile);
     string_ids_.resize(strings_.size());
     // In one of our files that another tool rewrote, addresses are still bytecode offsets.
     if (std::ranges::count(strings_, format_version_comment()) > 0) {
@@ -55,7 +55,7 @@ class Decoder {
     }
     RunInfo run = read_run();
     read_all(ProfileField::sample_type, &Decoder::read_sample_type);
-    if (sample_types_.empty()) throw Error(kNotAProfile);
+    if (sample_types_.empty()) throw Error(not_a_profile);
 
     profile_ = Profile(sample_types_, Limits::for_files());
     profile_.run() = std::move(run);
@@ -115,7 +115,7 @@ class Decoder {
       if (tag == ValueTypeField::type) type.name = cut_end(text(read_number(field)), 256);
       if (tag == ValueTypeField::unit) type.unit = cut_end(text(read_number(field)), 256);
     });
-    if (sample_types_.size() >= kMaxSampleTypes) throw Error("it has too many sample types");
+    if (sample_types_.size() >= max_sample_types) throw Error("it has too many sample types");
     // Some producers give one name to several columns; the model finds a column by its name.
     while (std::ranges::count(sample_types_, type.name, &SampleType::name) > 0) type.name += '\'';
     sample_types_.push_back(std::move(type));
@@ -224,7 +224,7 @@ class Decoder {
     Location leaf = profile_.location(frames_.front());
     if (is_ours() && leaf.opcode == StringId::empty) return;
     const auto label = std::find_if(labels_.rbegin(), labels_.rend(), [&](const Label& candidate) {
-      return profile_.text(candidate.key) == kOpcodeLabel;
+      return profile_.text(candidate.key) == opcode_label;
     });
     if (label == labels_.rend()) return;
     if (std::exchange(leaf.opcode, label->value) != label->value)
@@ -238,7 +238,7 @@ class Decoder {
     values_.clear();
     const auto add_frames = [&](std::uint64_t id) {
       const std::vector<LocationId>& lines = look_up(locations_, id, "location");
-      if (frames_.size() + lines.size() > kMaxSampleFrames) damaged("a callstack is too deep");
+      if (frames_.size() + lines.size() > max_sample_frames) damaged("a callstack is too deep");
       frames_.insert(frames_.end(), lines.begin(), lines.end());
     };
     const auto add_value = [&](std::uint64_t value) {
@@ -280,7 +280,7 @@ Profile decode_pprof(std::string_view message, Producer producer) {
   try {
     return Decoder(message, producer).decode();
   } catch (const protozero::exception&) {
-    throw Error(kNotAProfile);
+    throw Error(not_a_profile);
   }
 }
 

@@ -21,7 +21,7 @@ using namespace pprof;
 using protozero::pbf_builder;
 using ProfileBuilder = pbf_builder<ProfileField>;
 
-constexpr std::uint64_t kMappingId = 1;
+constexpr std::uint64_t only_mapping_id = 1;
 
 // pprof keeps id 0 for "none".
 template <typename Id>
@@ -119,7 +119,7 @@ class PprofEncoder::State {
     }
     // Without these flags, pprof looks for a binary to symbolize.
     pbf_builder<MappingField> mapping(out, ProfileField::mapping);
-    mapping.add_uint64(MappingField::id, kMappingId);
+    mapping.add_uint64(MappingField::id, only_mapping_id);
     for (const MappingField flag :
          {MappingField::has_functions, MappingField::has_filenames, MappingField::has_line_numbers,
           MappingField::has_inline_frames}) {
@@ -148,7 +148,7 @@ class PprofEncoder::State {
       const Location location = profile.location(id);
       pbf_builder<LocationField> message(out, ProfileField::location);
       message.add_uint64(LocationField::id, file_id(id));
-      message.add_uint64(LocationField::mapping_id, kMappingId);
+      message.add_uint64(LocationField::mapping_id, only_mapping_id);
       if (location.address != 0) message.add_uint64(LocationField::address, location.address);
       add_unless_zero(message, LocationField::opcode, strings_.index(profile, location.opcode));
       pbf_builder<LineField> line(message, LocationField::line);
@@ -200,7 +200,7 @@ class PprofEncoder::State {
       write_label(strings_.index(profile, label.key), label.value);
     }
     if (const StringId opcode = profile.location(site.leaf).opcode; opcode != StringId::empty) {
-      write_label(strings_.fixed_index(profile, kOpcodeLabel), opcode);
+      write_label(strings_.fixed_index(profile, opcode_label), opcode);
     }
     // Last, so that all before it repeats an earlier flush and compresses to one reference.
     sample.add_packed_int64(SampleField::value, values.begin(), values.end());

@@ -27,7 +27,7 @@ using pprof::ProfileField;
 using Ending = Inflated::Ending;
 
 // A checkpoint of 0, with which each of our files begins.
-constexpr std::string_view kOpeningCheckpoint{"\xc0\x3e\0", 3};
+constexpr std::string_view opening_checkpoint{"\xc0\x3e\0", 3};
 
 std::string read_bytes(const std::string& path, std::size_t max_bytes) {
   const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -87,7 +87,7 @@ Profile decode_own(std::string_view stream, Ending ending) {
   if (whole.then_garbage && ending == Ending::whole) {
     throw Error("it is damaged (a checksum does not match)");
   }
-  if (whole.bytes <= kOpeningCheckpoint.size()) {
+  if (whole.bytes <= opening_checkpoint.size()) {
     throw Error("it was cut short before its first complete write");
   }
   Profile profile = decode_pprof(stream.substr(0, whole.bytes), Producer::vmprof);
@@ -102,7 +102,7 @@ Profile decode_file(std::string file, std::size_t max_bytes) {
   const Inflated content = is_gzip(file) ? gunzip(std::exchange(file, {}), max_bytes)
                                          : Inflated{.bytes = std::move(file)};
   if (content.ending == Ending::damaged) throw Error("it is damaged (its gzip data is corrupt)");
-  if (content.bytes.starts_with(kOpeningCheckpoint)) {
+  if (content.bytes.starts_with(opening_checkpoint)) {
     return decode_own(content.bytes, content.ending);
   }
   if (content.ending == Ending::torn) throw Error("it is damaged (its gzip data is cut short)");

@@ -8,8 +8,8 @@
 
 namespace vmprof::pprof {
 
-inline constexpr std::int64_t kFormatVersion = 1;
-inline constexpr std::string_view kOpcodeLabel = "opcode";
+inline constexpr std::int64_t format_version = 1;
+inline constexpr std::string_view opcode_label = "opcode";
 
 enum class ProfileField : std::uint32_t {
   sample_type = 1,

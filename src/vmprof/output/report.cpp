@@ -40,7 +40,7 @@ std::string ReportContext::with_source(std::size_t indent, std::string start,
   constexpr std::size_t least_source_columns = 20;
   if (source.empty()) return start.erase(start.find_last_not_of(' ') + 1);
   const std::size_t used = indent + columns_of(start) + 2;
-  const std::size_t room = kReportColumns - std::min(used, kReportColumns - least_source_columns);
+  const std::size_t room = report_columns - std::min(used, report_columns - least_source_columns);
   return start + "  " + paint("36", fit_start(source, room));
 }
 

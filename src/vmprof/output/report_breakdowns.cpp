@@ -12,10 +12,10 @@
 namespace vmprof {
 namespace {
 
-constexpr std::size_t kMaxRows = 5;
-constexpr std::size_t kMaxLabels = 8;
-constexpr std::size_t kRowIndent = 19;
-constexpr std::size_t kValueColumns = kReportColumns - kRowIndent;
+constexpr std::size_t max_rows = 5;
+constexpr std::size_t max_labels = 8;
+constexpr std::size_t row_indent = 19;
+constexpr std::size_t value_columns = report_columns - row_indent;
 
 std::string row(const ReportContext& context, const Measure& measure, std::int64_t amount,
                 const std::string& text) {
@@ -25,14 +25,14 @@ std::string row(const ReportContext& context, const Measure& measure, std::int64
 }
 
 std::string heading(const ReportContext& context, const std::string& title) {
-  return "\n" + context.bold(title) + "\n";
+  return std::string("\n").append(context.bold(title)).append("\n");
 }
 
 std::string value_rows(const ReportContext& context, const Measure& measure,
                        const Tally<std::string_view>& values) {
   const auto sorted = values.largest();
   // One more value takes no more room than "1 more" would.
-  const std::size_t shown = sorted.size() <= kMaxRows + 1 ? sorted.size() : kMaxRows;
+  const std::size_t shown = sorted.size() <= max_rows + 1 ? sorted.size() : max_rows;
   std::string text;
   std::int64_t rest = 0;
   for (std::size_t i = 0; i < sorted.size(); ++i) {
@@ -42,12 +42,13 @@ std::string value_rows(const ReportContext& context, const Measure& measure,
     } else {
       text +=
           row(context, measure, amount,
-              value.empty() ? context.dim("(none)") : fit_ends(printable(value), kValueColumns));
+              value.empty() ? context.dim("(none)") : fit_ends(printable(value), value_columns));
     }
   }
   if (shown == sorted.size()) return text;
   const auto hidden = static_cast<std::int64_t>(sorted.size() - shown);
-  return text + row(context, measure, rest, context.dim("(" + format_count(hidden) + " more)"));
+  return text + row(context, measure, rest,
+                    context.dim(std::string("(").append(format_count(hidden)) + " more)"));
 }
 
 std::map<LabelSetId, std::int64_t> amounts_by_label_set(const Measure& measure) {
@@ -62,7 +63,7 @@ std::string wait_rows(const ReportContext& context, const Measure& wall) {
   const Profile& profile = context.profile();
   Tally<std::pair<std::string, std::string>> waits;  // by description and source line
   wall.for_each_site([&](const Callstack& stack, LocationId leaf, std::int64_t amount) {
-    const std::string_view state = label_value(profile, stack.labels, kStateLabel);
+    const std::string_view state = label_value(profile, stack.labels, state_label);
     // A runnable thread waits for a processor, wherever in its code it happens to be.
     if (state.empty() || state == "running" || state == "runnable") return;
     std::string text =
@@ -78,7 +79,7 @@ std::string wait_rows(const ReportContext& context, const Measure& wall) {
 
   std::string text;
   for (const auto& [wait, amount] : waits.largest(context.function_rows())) {
-    text += row(context, wall, amount, context.with_source(kRowIndent, wait.first, wait.second));
+    text += row(context, wall, amount, context.with_source(row_indent, wait.first, wait.second));
   }
   return text;
 }
@@ -93,7 +94,7 @@ std::string render_wall_time(const ReportContext& context) {
 
   Tally<std::string_view> states;
   for (const auto& [labels, amount] : amounts_by_label_set(wall)) {
-    states.add(label_value(context.profile(), labels, kStateLabel), amount);
+    states.add(label_value(context.profile(), labels, state_label), amount);
   }
   std::string text =
       heading(context, "Wall time by state (" + wall.format(wall.total()) + " over all threads)") +
@@ -114,8 +115,8 @@ std::string render_label_breakdowns(const ReportContext& context) {
   for (const auto& [set, amount] : amounts) {
     for (const Label& label : profile.labels(set)) {
       const std::string_view key = profile.text(label.key);
-      if (key == kStateLabel || key == kGcPhaseLabel) continue;  // shown elsewhere
-      keys.emplace(key == kThreadLabel ? 0 : key == kTaskLabel ? 1 : 2, key);
+      if (key == state_label || key == gc_phase_label) continue;  // shown elsewhere
+      keys.emplace(key == thread_label ? 0 : key == task_label ? 1 : 2, key);
     }
   }
 
@@ -126,9 +127,9 @@ std::string render_label_breakdowns(const ReportContext& context) {
     Tally<std::string_view> values;
     for (const auto& [set, amount] : amounts) values.add(label_value(profile, set, key), amount);
     if (values.size() < 2) continue;
-    text += heading(context, subject + " by " + fit_ends(printable(key), kValueColumns));
+    text += heading(context, subject + " by " + fit_ends(printable(key), value_columns));
     text += value_rows(context, measure, values);
-    if (++sections == kMaxLabels) break;
+    if (++sections == max_labels) break;
   }
   return text;
 }

@@ -12,9 +12,9 @@ namespace vmprof {
 namespace {
 
 // With this many, a share is right to within 7 points, 19 times in 20.
-constexpr std::int64_t kSamplesToTrust = 200;
+constexpr std::int64_t samples_to_trust = 200;
 // Jitter alone moves the rate by less.
-constexpr double kRateTolerance = 0.05;
+constexpr double rate_tolerance = 0.05;
 
 std::optional<std::int64_t> counter(const RunInfo& run, std::string_view name) {
   const auto entry = run.counters.find(std::string(name));
@@ -24,7 +24,7 @@ std::optional<std::int64_t> counter(const RunInfo& run, std::string_view name) {
 // The samples behind the hotspots. Those of blocked threads are not among them.
 std::optional<std::int64_t> count_samples(const Profile& profile) {
   const auto cpu = profile.find_sample_type("cpu");
-  const auto counted = counter(profile.run(), kCpuSamplesCounter);
+  const auto counted = counter(profile.run(), cpu_samples_counter);
   if (cpu && counted) return counted;
   const auto hits = profile.find_sample_type("samples");
   if (!hits) return std::nullopt;
@@ -45,7 +45,7 @@ std::string describe_rate(const Measure& measure, std::int64_t samples) {
   const double reached = 1e9 * static_cast<double>(samples) / static_cast<double>(measure.total());
   const std::int64_t asked = measure.profile().run().rate_asked_hz;
   std::string text = " at " + std::to_string(std::llround(reached)) + " Hz";
-  if (asked > 0 && std::abs(reached / static_cast<double>(asked) - 1) > kRateTolerance) {
+  if (asked > 0 && std::abs(reached / static_cast<double>(asked) - 1) > rate_tolerance) {
     text += " (" + std::to_string(asked) + " asked)";
   }
   return text;
@@ -78,7 +78,7 @@ Breakdown collector_time(const Measure& measure) {
   Breakdown time;
   measure.for_each_stack([&](const Callstack& stack, std::int64_t amount) {
     if (collects(stack.leaf)) {
-      const std::string_view phase = label_value(profile, stack.labels, kGcPhaseLabel);
+      const std::string_view phase = label_value(profile, stack.labels, gc_phase_label);
       time.add(phase.empty() ? "other" : phase, amount);
     } else if (std::ranges::any_of(stack.callers, [&](LocationId frame) {
                  return collects(profile.location(frame).function);
@@ -128,7 +128,7 @@ std::string warning(const Measure& measure, std::optional<std::int64_t> samples)
            "went to waiting. Run it for longer or raise --trace-rate; --trace=cpu,wall shows "
            "waits.";
   }
-  if (!samples || *samples <= 0 || *samples >= kSamplesToTrust) return {};
+  if (!samples || *samples <= 0 || *samples >= samples_to_trust) return {};
   const long margin = std::lround(98 / std::sqrt(static_cast<double>(*samples)));
   return "There are too few samples to trust: a share may be off by " + std::to_string(margin) +
          " points. Run the program for longer, or raise --trace-rate.";
@@ -148,19 +148,19 @@ std::string render_header(const ReportContext& context) {
   const auto phases = collector.parts.largest(2);
   if (phases.size() > 1 || (phases.size() == 1 && phases[0].first != "other")) {
     const auto percent = [&](std::int64_t amount) { return measure.percent(amount); };
-    text += wrap("  collector: ", list_parts(collector, percent), kReportColumns);
+    text += wrap("  collector: ", list_parts(collector, percent), report_columns);
   }
-  if (lost.total > 0) text += wrap("  lost: ", list_parts(lost, format_count), kReportColumns);
-  if (const auto cost = counter(run, kSamplingCostCounter); cost > 0 && measure.total() > 0) {
+  if (lost.total > 0) text += wrap("  lost: ", list_parts(lost, format_count), report_columns);
+  if (const auto cost = counter(run, sampling_cost_counter); cost > 0 && measure.total() > 0) {
     text += "  sampling cost: " + format_duration(*cost) + ", " + measure.percent(*cost) +
             " of the CPU time\n";
   }
 
   std::set<std::string> notes;  // sorted as shown, since a file holds them repaired
   for (const std::string& note : run.notes) notes.insert(printable(note));
-  for (const std::string& note : notes) text += wrap("  note: ", note, kReportColumns);
+  for (const std::string& note : notes) text += wrap("  note: ", note, report_columns);
   if (const std::string advice = warning(measure, samples); !advice.empty()) {
-    std::string lines = wrap("  warning: ", advice, kReportColumns);
+    std::string lines = wrap("  warning: ", advice, report_columns);
     lines.pop_back();
     text += context.yellow(lines) + "\n";
   }

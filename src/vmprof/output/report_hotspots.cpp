@@ -13,9 +13,9 @@
 namespace vmprof {
 namespace {
 
-constexpr std::size_t kDetailIndent = 19;
-constexpr std::size_t kNameColumns = 48;
-constexpr std::size_t kMaxTotalRows = 8;
+constexpr std::size_t detail_indent = 19;
+constexpr std::size_t name_columns = 48;
+constexpr std::size_t max_total_rows = 8;
 
 // A row beneath a function: one of its instructions or lines, or a line that calls it.
 struct Spot {
@@ -56,7 +56,7 @@ DetailsByFunction gather_details(const ReportContext& context,
   context.measure().for_each_stack([&](const Callstack& stack, std::int64_t amount) {
     const auto entry = details.find(stack.leaf);
     if (entry == details.end() || stack.callers.empty() || context.callstack_rows() == 0) return;
-    constexpr std::size_t columns = kReportColumns - kDetailIndent - sizeof "from";
+    constexpr std::size_t columns = report_columns - detail_indent - sizeof "from";
     entry->second.callstacks.add(describe_callers(profile, context.names(), stack, columns),
                                  amount);
   });
@@ -121,22 +121,26 @@ std::string spot_rows(const ReportContext& context, const Details& details) {
   std::string text;
   for (std::size_t i = 0; i < spots.size(); ++i) {
     text += detail_row(context, spots[i].second,
-                       context.with_source(kDetailIndent, rows[i], spots[i].first.source));
+                       context.with_source(detail_indent, rows[i], spots[i].first.source));
   }
   return text;
+}
+
+std::string table_heading(const ReportContext& context, const std::string& subject) {
+  return std::string("\n").append(context.dim("   self   total   " + subject)).append("\n");
 }
 
 std::string function_row(const ReportContext& context, const FunctionCost& cost) {
   const Measure& measure = context.measure();
   const std::string place = context.names().place(cost.function);
   return context.share(measure, cost.self) + " " + context.share(measure, cost.total) + "   " +
-         context.bold(fit_ends(context.names().name(cost.function), kNameColumns)) +
+         context.bold(fit_ends(context.names().name(cost.function), name_columns)) +
          (place.empty() ? "" : "  " + context.dim(place)) + "\n";
 }
 
 std::string self_table(const ReportContext& context, const std::vector<FunctionCost>& hottest) {
   const DetailsByFunction details = gather_details(context, hottest);
-  std::string text = "\n" + context.dim("   self   total   function") + "\n";
+  std::string text = table_heading(context, "function");
   for (const FunctionCost& cost : hottest) {
     const Details& own = details.at(cost.function);
     text += function_row(context, cost);
@@ -154,20 +158,18 @@ std::string total_table(const ReportContext& context, std::vector<FunctionCost> 
                         const std::vector<FunctionCost>& hottest) {
   for (const FunctionCost& shown : hottest) costs[index_of(shown.function)].total = 0;
   std::erase_if(costs, [&](const FunctionCost& cost) {
-    const bool passes_on = cost.total > 0 && cost.heaviest_callee > cost.total - cost.total / 10;
     const FunctionKind kind = context.profile().function(cost.function).kind;
-    return passes_on || cost.total == cost.self || cost.total < context.measure().total() / 100 ||
-           kind == FunctionKind::placeholder;
+    return cost.is_wrapper || cost.total == cost.self ||
+           cost.total < context.measure().total() / 100 || kind == FunctionKind::placeholder;
   });
   std::string rows;
   for (const FunctionCost& cost :
        largest(std::move(costs), &FunctionCost::total,
-               std::min(kMaxTotalRows, context.function_rows()), context.names())) {
+               std::min(max_total_rows, context.function_rows()), context.names())) {
     rows += function_row(context, cost);
   }
   if (rows.empty()) return rows;
-  return "\n" + context.dim("   self   total   other functions, by total (without mere wrappers)") +
-         "\n" + rows;
+  return table_heading(context, "other functions, by total (without mere wrappers)") + rows;
 }
 
 }  // namespace

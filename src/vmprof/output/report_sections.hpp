@@ -14,7 +14,7 @@
 
 namespace vmprof {
 
-inline constexpr std::size_t kReportColumns = 100;
+inline constexpr std::size_t report_columns = 100;
 
 // What the sections share: the profile, its names, and the look of the page.
 class ReportContext {

@@ -9,8 +9,8 @@
 namespace vmprof {
 namespace {
 
-constexpr std::size_t kShortColumns = 24;
-constexpr std::size_t kLongColumns = 40;
+constexpr std::size_t short_columns = 24;
+constexpr std::size_t long_columns = 40;
 
 std::size_t shared_ending(std::string_view a, std::string_view b) {
   return static_cast<std::size_t>(std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first -
@@ -21,8 +21,8 @@ std::size_t shared_ending(std::string_view a, std::string_view b) {
 // end do not.
 std::string shorten(std::string_view path, std::size_t shared) {
   const std::size_t file = path.rfind('/');
-  if (columns_of(path) <= kShortColumns || file == std::string_view::npos || file == 0) {
-    return fit_ends(path, kLongColumns);
+  if (columns_of(path) <= short_columns || file == std::string_view::npos || file == 0) {
+    return fit_ends(path, long_columns);
   }
   const std::size_t differing = path.size() - std::min(path.size(), shared + 1);
   const std::size_t cut = path.rfind('/', std::min(file - 1, differing - (differing > 0 ? 1 : 0)));
@@ -32,11 +32,11 @@ std::string shorten(std::string_view path, std::size_t shared) {
 
   std::string form = lead + std::string(path.substr(start));
   const std::size_t second_directory = path.find('/', start + 1);
-  if (columns_of(form) > kLongColumns && second_directory < file) {
+  if (columns_of(form) > long_columns && second_directory < file) {
     form = lead + std::string(path.substr(start, second_directory - start)) + "/…" +
            std::string(path.substr(file));
   }
-  return fit_ends(form, kLongColumns);
+  return fit_ends(form, long_columns);
 }
 
 }  // namespace

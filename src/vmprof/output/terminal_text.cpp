@@ -32,7 +32,7 @@ std::string fit(std::string_view text, std::size_t columns, std::size_t tail_col
   if (length <= columns) return std::string(text);
   if (columns == 0) return {};
   return std::string(text.substr(0, offset_of_column(text, columns - 1 - tail_columns)))
-      .append(kEllipsis)
+      .append(ellipsis)
       .append(text.substr(offset_of_column(text, length - tail_columns)));
 }
 

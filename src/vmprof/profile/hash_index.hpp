@@ -18,7 +18,7 @@ class HashIndex {
   [[nodiscard]] std::optional<std::uint32_t> find(std::uint64_t hash, Matches matches) const {
     if (slots_.empty()) return std::nullopt;
     const auto short_hash = static_cast<std::uint32_t>(hash);
-    for (std::size_t at = short_hash & mask(); slots_[at].row != kFree; at = (at + 1) & mask()) {
+    for (std::size_t at = short_hash & mask(); slots_[at].row != free_row; at = (at + 1) & mask()) {
       if (slots_[at].hash == short_hash && matches(slots_[at].row)) return slots_[at].row;
     }
     return std::nullopt;
@@ -33,25 +33,25 @@ class HashIndex {
   [[nodiscard]] std::size_t memory_bytes() const { return slots_.capacity() * sizeof(Slot); }
 
  private:
-  static constexpr std::uint32_t kFree = UINT32_MAX;
+  static constexpr std::uint32_t free_row = UINT32_MAX;
 
   struct Slot {
     std::uint32_t hash = 0;
-    std::uint32_t row = kFree;
+    std::uint32_t row = free_row;
   };
 
   [[nodiscard]] std::size_t mask() const { return slots_.size() - 1; }
 
   void place(Slot slot) {
     std::size_t at = slot.hash & mask();
-    while (slots_[at].row != kFree) at = (at + 1) & mask();
+    while (slots_[at].row != free_row) at = (at + 1) & mask();
     slots_[at] = slot;
   }
 
   void grow() {
     const std::size_t capacity = std::max<std::size_t>(16, slots_.size() * 2);
     for (const Slot slot : std::exchange(slots_, std::vector<Slot>(capacity))) {
-      if (slot.row != kFree) place(slot);
+      if (slot.row != free_row) place(slot);
     }
   }
 

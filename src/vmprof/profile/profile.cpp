@@ -11,18 +11,18 @@
 namespace vmprof {
 namespace {
 
-constexpr std::size_t kSourceLineBytes = 240;
-constexpr std::string_view kOther = "[other]";
+constexpr std::size_t source_line_bytes = 240;
+constexpr std::string_view other_value = "[other]";
 
-constexpr std::string_view kStringsNote =
+constexpr std::string_view strings_note =
     "There were too many distinct names to keep; later ones appear as [other].";
-constexpr std::string_view kFunctionsNote =
+constexpr std::string_view functions_note =
     "There were too many distinct functions to keep; later ones appear as [too many functions].";
-constexpr std::string_view kLocationsNote =
+constexpr std::string_view locations_note =
     "There were too many distinct instructions to keep; later ones have no line or offset.";
-constexpr std::string_view kLabelSetsNote =
+constexpr std::string_view label_sets_note =
     "There were too many combinations of labels to keep; samples with later ones have no labels.";
-constexpr std::string_view kStacksNote =
+constexpr std::string_view stacks_note =
     "There were too many distinct callstacks to keep; later ones come from [too many callstacks].";
 
 std::string_view trim(std::string_view text) {
@@ -52,8 +52,8 @@ StringId Profile::intern(std::string_view text) {
   }
   if (const auto known = strings_.find(text)) return *known;
   if (strings_.size() >= limits_.strings || string_bytes_ + text.size() > limits_.string_bytes) {
-    run_.notes.emplace(kStringsNote);
-    return strings_.find_or_insert(kOther);
+    run_.notes.emplace(strings_note);
+    return strings_.find_or_insert(other_value);
   }
   string_bytes_ += text.size();
   return strings_.insert(text);
@@ -62,7 +62,7 @@ StringId Profile::intern(std::string_view text) {
 FunctionId Profile::intern(const Function& function) {
   if (const auto known = functions_.find(function)) return *known;
   if (functions_.size() < limits_.functions) return functions_.insert(function);
-  run_.notes.emplace(kFunctionsNote);
+  run_.notes.emplace(functions_note);
   return placeholder_function("[too many functions]");
 }
 
@@ -70,7 +70,7 @@ LocationId Profile::intern(const Location& location) {
   if (const auto known = locations_.find(location)) return *known;
   if (locations_.size() < limits_.locations) return locations_.insert(location);
   // At most one more for each function, which keeps the time where it belongs.
-  run_.notes.emplace(kLocationsNote);
+  run_.notes.emplace(locations_note);
   return locations_.find_or_insert(Location{.function = location.function});
 }
 
@@ -84,7 +84,7 @@ LabelSetId Profile::intern(std::span<const Label> labels) {
   sort_unique(set);
   if (const auto known = label_sets_.find(set)) return *known;
   if (label_sets_.size() < limits_.label_sets) return label_sets_.insert(set);
-  run_.notes.emplace(kLabelSetsNote);
+  run_.notes.emplace(label_sets_note);
   return LabelSetId::none;
 }
 
@@ -122,7 +122,7 @@ void Profile::set_source_line(LocationId location, std::string_view text) {
   if (source_line(location) != StringId::empty) return;
   // Source text is a convenience: it may not use up the room for names.
   if (strings_.size() >= limits_.strings / 2 || string_bytes_ >= limits_.string_bytes / 2) return;
-  const StringId line = intern(cut_end(trim(text), kSourceLineBytes));
+  const StringId line = intern(cut_end(trim(text), source_line_bytes));
   if (line == StringId::empty) return;
   source_lines_.resize(std::max(source_lines_.size(), index_of(location) + 1));
   locations_with_source_.push_back(location);
@@ -151,7 +151,7 @@ FunctionId Profile::placeholder_function(std::string_view name) {
 
 StringId Profile::admit_label_value(Label label) {
   std::set<StringId>& values = values_by_label_[label.key];
-  if (values.contains(label.value) || text(label.value) == kOther) return label.value;
+  if (values.contains(label.value) || text(label.value) == other_value) return label.value;
   if (values.size() >= limits_.values_per_label) return other_label_value(label.key);
   values.insert(label.value);
   return label.value;
@@ -161,13 +161,13 @@ StringId Profile::other_label_value(StringId key) {
   run_.notes.insert("The label '" + std::string(text(key)) + "' had more than " +
                     std::to_string(limits_.values_per_label) +
                     " values; later ones appear as [other].");
-  return strings_.find_or_insert(kOther);
+  return strings_.find_or_insert(other_value);
 }
 
 // A reserve of a quarter keeps the leaf and labels, and so self time. Past that, only totals.
 void Profile::add_past_limit(LocationId leaf, LabelSetId labels,
                              std::span<const std::int64_t> values) {
-  run_.notes.emplace(kStacksNote);
+  run_.notes.emplace(stacks_note);
   const FunctionId function = placeholder_function("[too many callstacks]");
   const LocationId root = locations_.find_or_insert(Location{.function = function});
   const SampleSet::Capacity reserve{.stacks = limits_.stacks + limits_.stacks / 4,

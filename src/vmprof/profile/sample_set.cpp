@@ -46,7 +46,7 @@ bool SampleSet::add(const Callstack& callstack, LocationId leaf,
   }
   add_to_row(site_values_, *site, values);
   add_to_row(stack_values_, index_of(sites_[*site].stack), values);
-  block_revisions_[*site / kSitesPerBlock] = ++revision_;
+  block_revisions_[*site / sites_per_block] = ++revision_;
   return true;
 }
 
@@ -90,7 +90,7 @@ std::uint32_t SampleSet::insert_stack(const Callstack& callstack, std::uint64_t 
 std::uint32_t SampleSet::insert_site(Site site, std::uint64_t hash) {
   const std::uint32_t row = site_count();
   site_values_.resize((row + 1) * width_);
-  block_revisions_.resize(row / kSitesPerBlock + 1);
+  block_revisions_.resize(row / sites_per_block + 1);
   sites_.push_back(site);
   site_index_.insert(hash, row);
   return row;

@@ -79,15 +79,15 @@ class SampleSet {
   void visit_sites_changed_since(std::uint64_t revision, Visit visit) const {
     for (std::uint32_t block = 0; block < block_revisions_.size(); ++block) {
       if (block_revisions_[block] <= revision) continue;
-      const std::uint32_t end = std::min(site_count(), (block + 1) * kSitesPerBlock);
-      for (std::uint32_t site = block * kSitesPerBlock; site < end; ++site) visit(SiteId{site});
+      const std::uint32_t end = std::min(site_count(), (block + 1) * sites_per_block);
+      for (std::uint32_t site = block * sites_per_block; site < end; ++site) visit(SiteId{site});
     }
   }
 
   [[nodiscard]] std::size_t memory_bytes() const;
 
  private:
-  static constexpr std::uint32_t kSitesPerBlock = 32;
+  static constexpr std::uint32_t sites_per_block = 32;
 
   struct StoredStack {
     std::uint32_t first_frame;

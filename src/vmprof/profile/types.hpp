@@ -78,11 +78,11 @@ struct RunInfo {
 };
 
 // The labels and counters to which outputs give a meaning.
-inline constexpr std::string_view kThreadLabel = "thread";
-inline constexpr std::string_view kTaskLabel = "task";
-inline constexpr std::string_view kStateLabel = "state";
-inline constexpr std::string_view kGcPhaseLabel = "gc_phase";
-inline constexpr std::string_view kCpuSamplesCounter = "cpu_samples";
-inline constexpr std::string_view kSamplingCostCounter = "sampling_cost_ns";
+inline constexpr std::string_view thread_label = "thread";
+inline constexpr std::string_view task_label = "task";
+inline constexpr std::string_view state_label = "state";
+inline constexpr std::string_view gc_phase_label = "gc_phase";
+inline constexpr std::string_view cpu_samples_counter = "cpu_samples";
+inline constexpr std::string_view sampling_cost_counter = "sampling_cost_ns";
 
 }  // namespace vmprof

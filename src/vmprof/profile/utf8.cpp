@@ -26,8 +26,8 @@ std::string cut(std::string_view bytes, std::size_t max_bytes, std::size_t tail_
   std::string start = to_valid_utf8(bytes.substr(0, window));
   if (start.size() <= max_bytes) return start;
   const std::string end = to_valid_utf8(bytes.substr(bytes.size() - window));
-  const std::size_t head_bytes = max_bytes - std::min(max_bytes, tail_bytes + kEllipsis.size());
-  return std::string(head(start, head_bytes)).append(kEllipsis).append(tail(end, tail_bytes));
+  const std::size_t head_bytes = max_bytes - std::min(max_bytes, tail_bytes + ellipsis.size());
+  return std::string(head(start, head_bytes)).append(ellipsis).append(tail(end, tail_bytes));
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 namespace vmprof {
 
-inline constexpr std::string_view kEllipsis = "…";
+inline constexpr std::string_view ellipsis = "…";
 
 struct CodePoint {
   char32_t value = 0;
