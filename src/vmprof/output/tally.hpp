@@ -24,8 +24,9 @@ class Tally {
 
   [[nodiscard]] std::vector<Row> largest(std::size_t count = SIZE_MAX) const {
     std::vector<Row> rows(amounts_.begin(), amounts_.end());
-    std::stable_sort(rows.begin(), rows.end(),
-                     [](const Row& a, const Row& b) { return a.second > b.second; });
+    std::sort(rows.begin(), rows.end(), [](const Row& a, const Row& b) {
+      return a.second != b.second ? a.second > b.second : a.first < b.first;
+    });
     rows.resize(std::min(count, rows.size()));
     return rows;
   }
