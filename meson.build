@@ -13,7 +13,10 @@ private_headers = include_directories('src')
 
 subdir('src/vmprof')
 subdir('src/vm_shim/launch')
-subdir('src/vm_shim/lua/launch')
+lua_dep = dependency('lua5.4', 'lua-5.4', 'lua', version: ['>= 5.4.4', '< 5.5'], required: get_option('lua'))
+if lua_dep.found()
+  subdir('src/vm_shim/lua')
+endif
 subdir('tools/vmprof')
 if get_option('tests').enabled()
   subdir('tests')

@@ -32,6 +32,9 @@ typedef enum vmprof_status {
 /* Why this thread's last call failed, as one line. [any] */
 VMPROF_API const char* vmprof_error(void);
 
+/* For a shim that reports its own failures the same way. Returns VMPROF_ERROR. [any] */
+VMPROF_API vmprof_status vmprof_fail(const char* text);
+
 /* ---- What a VM tells the profiler ------------------------------------------------------------ */
 
 /* Something of the VM's that a sample refers to. vmprof compares cells but never follows one. */

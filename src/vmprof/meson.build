@@ -56,15 +56,16 @@ core_dep = declare_dependency(
 )
 
 # Signal handlers and the sampler thread outlive a dlclose, so the code must too.
+library_link_args = [
+  '-Wl,--version-script=' + meson.current_source_dir() / 'api/exports.map',
+  '-Wl,-z,nodelete',
+  '-Wl,-z,now',
+]
 vmprof_lib = shared_library(
   'vmprof',
   link_whole: core_lib,
   dependencies: model_dep,
-  link_args: [
-    '-Wl,--version-script=' + meson.current_source_dir() / 'api/exports.map',
-    '-Wl,-z,nodelete',
-    '-Wl,-z,now',
-  ],
+  link_args: library_link_args,
   version: meson.project_version(),
   install: true,
 )

@@ -29,6 +29,11 @@ void vmprof::set_last_error(const char* text) noexcept {
 
 const char* vmprof_error() { return last_error.data(); }
 
+vmprof_status vmprof_fail(const char* text) {
+  if (text != last_error.data()) set_last_error(text);
+  return VMPROF_ERROR;
+}
+
 vmprof_profiler* vmprof_new(const vmprof_vm* vm) {
   vmprof_profiler* profiler = nullptr;
   attempt([&] {

@@ -1,0 +1,209 @@
+#include "vm_shim/lua/attach.hpp"
+
+#include <cerrno>
+#include <string>
+
+#include "vm_shim/lua/naming/describe.hpp"
+#include "vm_shim/lua/sampling/arming.hpp"
+#include "vm_shim/lua/sampling/round.hpp"
+#include "vm_shim/lua/sampling/signals.hpp"
+#include "vm_shim/lua/states/allocator.hpp"
+#include "vm_shim/lua/vm/calibration.hpp"
+
+namespace vmprof::lua {
+namespace {
+
+const char sentinel_key = 0;
+
+vmprof_vm callbacks() {
+  vmprof_vm vm{};
+  vm.struct_size = sizeof vm;
+  vm.describe_function = describe_function;
+  vm.describe_instruction = describe_instruction;
+  vm.request = request_sample;
+  vm.withdraw = withdraw_request;
+  vm.each_round = look_for_moved_states;
+  return vm;
+}
+
+// lua_close runs finalizers before it frees anything.
+int on_close(lua_State* L) {
+  const int saved_errno = errno;
+  World& world = World::get();
+  if (State* state = world.find(inside(L)->global)) {
+    // C functions are named from the state's tables, so it must still be listed.
+    vmprof_name_samples(world.profiler());
+    world.remove(*state);
+    vmprof_name_samples(world.profiler());
+    vmprof_forget_cell(world.profiler(), nullptr);
+    end_all_generations();
+  }
+  errno = saved_errno;
+  return 0;
+}
+
+// Stands in for debug.gethook, which is its upvalue and runs in its frame.
+int gethook_without_guard(lua_State* L) {
+  lua_State* asked = lua_isthread(L, 1) ? lua_tothread(L, 1) : L;
+  const int results = lua_tocfunction(L, lua_upvalueindex(1))(L);
+  // The guard may have come or gone meanwhile, but another's hook cannot have.
+  if (has_foreign_hook(inside(asked))) return results;
+  lua_pushnil(L);
+  return 1;
+}
+
+void hide_guard(lua_State* L) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+  lua_pushliteral(L, LUA_DBLIBNAME);
+  if (lua_rawget(L, -2) != LUA_TTABLE) return;
+  lua_getfield(L, -1, "gethook");
+  const lua_CFunction gethook = lua_tocfunction(L, -1);
+  if (gethook == nullptr || lua_getupvalue(L, -1, 1) != nullptr) return;  // not Lua's own
+  lua_pushcclosure(L, gethook_without_guard, 1);
+  lua_setfield(L, -2, "gethook");
+}
+
+// Runs protected, so it holds nothing that has a destructor.
+int furnish(lua_State* L) {
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &sentinel_key) == LUA_TNIL) {
+    lua_newuserdatauv(L, 0, 0);
+    lua_createtable(L, 0, 1);
+    lua_pushcfunction(L, on_close);
+    lua_setfield(L, -2, "__gc");
+    lua_pushvalue(L, -2);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &sentinel_key);
+    lua_setmetatable(L, -2);
+  }
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+  lua_pushcfunction(L, vmprof_lua_open);
+  lua_setfield(L, -2, "vmprof");
+  hide_guard(L);
+  return 0;
+}
+
+vmprof_status check_lua(lua_State* L) {
+  if (!is_lua_54() || lua_version(L) != LUA_VERSION_NUM) return vmprof_fail(other_lua_message);
+  if (const char* part = calibration().mismatch) {
+    return vmprof_fail((std::string("this Lua cannot be profiled: it differs from Lua 5.4.4 to "
+                                    "5.4.8 in the private layout of its ") +
+                        part)
+                           .c_str());
+  }
+  return VMPROF_OK;
+}
+
+vmprof_status attach_or_throw(lua_State* L) {
+  if (vmprof_lua_profiler() == nullptr || check_lua(L) != VMPROF_OK) return VMPROF_ERROR;
+  Global* global = inside(L)->global;
+  // A closing state accepts no new finalizer, so it would never be detached.
+  if ((global->gc_stop & ~Global::stopped_by_user) != 0) {
+    return vmprof_fail("a Lua state cannot be attached from a finalizer");
+  }
+  if (lua_checkstack(L, 1) == 0) throw std::bad_alloc();
+  lua_pushcfunction(L, furnish);
+  if (lua_pcall(L, 0, 0, 0) != LUA_OK) {
+    lua_pop(L, 1);
+    throw std::bad_alloc();
+  }
+  World& world = World::get();
+  if (world.find(global) != nullptr) return VMPROF_OK;
+  choose_signal();
+  State& state = world.add(global, [](State& added) { track_allocations(added, false); });
+  world.adopt(state);
+  arm(state.main);  // in case another thread is about to take it
+  return VMPROF_OK;
+}
+
+vmprof_status attach_and_start(lua_State* L) {
+  const vmprof_status attached = attach_state(L);
+  if (attached != VMPROF_OK) return attached;
+  // Only the first state starts the profile: a later one must not replace a finished one.
+  static std::atomic<bool> has_started{false};
+  if (has_started.exchange(true) || vmprof_is_started(vmprof_lua_profiler()) != 0) return VMPROF_OK;
+  const vmprof_status started = vmprof_start(vmprof_lua_profiler());
+  if (started != VMPROF_OK) has_started = false;
+  return started;
+}
+
+}  // namespace
+
+bool is_lua_54() { return &lua_newuserdatauv != nullptr; }
+
+vmprof_status attach_state(lua_State* L) {
+  const int saved_errno = errno;
+  vmprof_status status = VMPROF_ERROR;
+  try {
+    status = attach_or_throw(L);
+  } catch (const std::exception& error) {
+    vmprof_fail(error.what());
+  }
+  errno = saved_errno;
+  return status;
+}
+
+bool relabel(lua_State* L, const std::function<vmprof_labels(vmprof_labels)>& change) {
+  State* state = vmprof_lua_profiler() == nullptr || !is_lua_54()
+                     ? nullptr
+                     : World::get().find(inside(L)->global);
+  if (state == nullptr) return false;
+  const bool is_main = inside(L) == state->main;
+  // Only the thread that runs the state writes these, so it can read them without the lock.
+  const CoroutineSet::Entry* entry = state->coroutines.find(address_of(L));
+  const vmprof_labels before = is_main ? state->main_labels : entry != nullptr ? entry->labels : 0;
+  const vmprof_labels labels = change(before);
+  try {
+    const Edit edit(*state);
+    if (is_main) {
+      state->main_labels = labels;
+    } else {
+      state->coroutines.put({address_of(L), labels});
+    }
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace vmprof::lua
+
+using namespace vmprof::lua;
+
+vmprof_profiler* vmprof_lua_profiler() {
+  try {
+    static World& world = World::create(callbacks(), thread_events);
+    return world.profiler();
+  } catch (const std::exception& error) {
+    vmprof_fail(error.what());
+    return nullptr;
+  }
+}
+
+vmprof_status vmprof_lua_attach(lua_State* L, int* argc, char** argv) {
+  vmprof_profiler* profiler = vmprof_lua_profiler();
+  if (profiler == nullptr) return VMPROF_ERROR;
+  // VMPROF is read once, so that a later state does not put it over the command line.
+  static std::atomic<bool> has_read_flags{false};
+  const bool reads_flags = !has_read_flags.exchange(true) || argc != nullptr;
+  const vmprof_status asked = reads_flags ? vmprof_take_flags(profiler, argc, argv, nullptr)
+                                          : vmprof_configure(profiler, "");
+  return asked == VMPROF_OK ? attach_and_start(L) : asked;
+}
+
+int vmprof_lua_launch(lua_State* L, const char* flags) {
+  vmprof_profiler* profiler = vmprof_lua_profiler();
+  vmprof_status status = profiler == nullptr ? VMPROF_ERROR : VMPROF_OK;
+  if (status == VMPROF_OK) {
+    vmprof_stop_on_termination(profiler);
+    status = vmprof_configure(profiler, flags);
+  }
+  if (status == VMPROF_OK) status = attach_and_start(L);
+  if (status == VMPROF_ERROR && profiler != nullptr) vmprof_warn(profiler, vmprof_error());
+  return status;
+}
+
+vmprof_status vmprof_lua_label(lua_State* L, const char* key, const char* value) {
+  const bool is_attached = relabel(L, [&](vmprof_labels before) {
+    return vmprof_labels_with(vmprof_lua_profiler(), before, key, value);
+  });
+  return is_attached ? VMPROF_OK : VMPROF_OFF;
+}

@@ -1,0 +1,120 @@
+// The `vmprof` module. Lua's errors jump past destructors, so none is pending when one is raised.
+#include <array>
+#include <string_view>
+
+#include "vm_shim/lua/attach.hpp"
+
+namespace vmprof::lua {
+namespace {
+
+constexpr const char* label_scope_type = "vmprof.label";
+
+// What closing a label's scope restores.
+struct LabelScope {
+  vmprof_labels before;
+};
+
+int raise_last_error(lua_State* L) { return luaL_error(L, "vmprof: %s", vmprof_error()); }
+
+// True if it did something, false if there was nothing to do.
+int push_status(lua_State* L, vmprof_status status) {
+  if (status == VMPROF_ERROR) return raise_last_error(L);
+  lua_pushboolean(L, status == VMPROF_OK);
+  return 1;
+}
+
+int start(lua_State* L) {
+  const char* flags = luaL_optstring(L, 1, "");
+  vmprof_profiler* profiler = vmprof_lua_profiler();
+  if (attach_state(L) == VMPROF_ERROR) return raise_last_error(L);
+  if (vmprof_is_started(profiler) != 0) return push_status(L, VMPROF_OFF);
+  vmprof_configure(profiler, nullptr);
+  vmprof_configure(profiler, "--trace");
+  if (vmprof_take_flags(profiler, nullptr, nullptr, nullptr) == VMPROF_ERROR ||
+      vmprof_configure(profiler, flags) == VMPROF_ERROR) {
+    return raise_last_error(L);
+  }
+  return push_status(L, vmprof_start(profiler));
+}
+
+template <vmprof_status (*operation)(vmprof_profiler*)>
+int control(lua_State* L) {
+  return push_status(L, operation(vmprof_lua_profiler()));
+}
+
+int save(lua_State* L) {
+  return push_status(L, vmprof_save(vmprof_lua_profiler(), luaL_checkstring(L, 1)));
+}
+
+int push_text(lua_State* L) {
+  const auto* text = static_cast<const std::string_view*>(lua_touserdata(L, 1));
+  lua_pushlstring(L, text->data(), text->size());
+  return 1;
+}
+
+int report(lua_State* L) {
+  const auto receive = [](void* context, const char* text, std::size_t size) {
+    auto* L = static_cast<lua_State*>(context);
+    std::string_view view(text, size);
+    lua_pushcfunction(L, push_text);
+    lua_pushlightuserdata(L, &view);
+    lua_pushboolean(L, lua_pcall(L, 1, 1, 0) == LUA_OK);
+  };
+  if (vmprof_report(vmprof_lua_profiler(), receive, L) == VMPROF_ERROR) return raise_last_error(L);
+  const bool is_pushed = lua_toboolean(L, -1) != 0;
+  lua_pop(L, 1);
+  return is_pushed ? 1 : lua_error(L);
+}
+
+int close_label_scope(lua_State* L) {
+  const auto* scope = static_cast<LabelScope*>(luaL_checkudata(L, 1, label_scope_type));
+  lua_getiuservalue(L, 1, 1);
+  relabel(lua_tothread(L, -1), [&](vmprof_labels) { return scope->before; });
+  return 0;
+}
+
+// label([coroutine,] key, value) returns a value that undoes it when closed.
+int label(lua_State* L) {
+  if (!lua_isthread(L, 1)) {
+    lua_pushthread(L);
+    lua_insert(L, 1);
+  }
+  if (lua_type(L, 2) != LUA_TSTRING) return luaL_error(L, "vmprof: a label's key must be a string");
+  const char* key = lua_tostring(L, 2);
+  const char* value = lua_isnoneornil(L, 3) ? nullptr : luaL_tolstring(L, 3, nullptr);
+  auto* scope = static_cast<LabelScope*>(lua_newuserdatauv(L, sizeof(LabelScope), 1));
+  scope->before = 0;
+  lua_pushvalue(L, 1);
+  lua_setiuservalue(L, -2, 1);
+  luaL_getmetatable(L, label_scope_type);
+  lua_setmetatable(L, -2);
+  const auto change = [&](vmprof_labels before) {
+    scope->before = before;
+    return vmprof_labels_with(vmprof_lua_profiler(), before, key, value);
+  };
+  relabel(lua_tothread(L, 1), std::cref(change));
+  return 1;
+}
+
+}  // namespace
+}  // namespace vmprof::lua
+
+int vmprof_lua_open(lua_State* L) {
+  using namespace vmprof::lua;
+  if (!is_lua_54()) return luaL_error(L, "vmprof: %s", other_lua_message);
+  if (vmprof_lua_profiler() == nullptr) return raise_last_error(L);
+  static constexpr std::array<luaL_Reg, 8> functions{{{"start", start},
+                                                      {"pause", control<vmprof_pause>},
+                                                      {"resume", control<vmprof_resume>},
+                                                      {"stop", control<vmprof_stop>},
+                                                      {"report", report},
+                                                      {"save", save},
+                                                      {"label", label},
+                                                      {nullptr, nullptr}}};
+  luaL_newmetatable(L, label_scope_type);
+  lua_pushcfunction(L, close_label_scope);
+  lua_setfield(L, -2, "__close");
+  lua_createtable(L, 0, functions.size());
+  luaL_setfuncs(L, functions.data(), 0);
+  return 1;
+}

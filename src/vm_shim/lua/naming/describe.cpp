@@ -1,0 +1,160 @@
+#include "vm_shim/lua/naming/describe.hpp"
+
+#include <algorithm>
+
+#include "vm_shim/lua/naming/call_site_name.hpp"
+#include "vm_shim/lua/naming/definition_name.hpp"
+#include "vm_shim/lua/naming/library_name.hpp"
+#include "vm_shim/lua/states/world.hpp"
+#include "vm_shim/lua/vm/calibration.hpp"
+#include "vm_shim/lua/vm/objects.hpp"
+
+namespace vmprof::lua {
+namespace {
+
+constexpr std::size_t max_file_bytes = 4096;
+constexpr std::size_t max_source_bytes = 1 << 20;
+constexpr std::size_t max_title_bytes = 40;
+
+// The strings last handed out. Naming callbacks run one at a time.
+struct Answer {
+  std::string name;
+  std::string file;
+  std::string source_line;
+};
+
+Answer& answer() {
+  static auto* const strings = new Answer;
+  return *strings;
+}
+
+// Where a function came from. Lua names a chunk "@file", "=anything", or by its text.
+class Chunk {
+ public:
+  explicit Chunk(const Prototype& function) : text_(copy_string(function.source, max_file_bytes)) {
+    is_text_ = !text_.empty() && text_[0] != '@' && text_[0] != '=';
+    if (is_text_ && text_.size() == max_file_bytes) {
+      text_ = copy_string(function.source, max_source_bytes);
+    }
+  }
+
+  [[nodiscard]] bool is_text() const { return is_text_; }
+
+  [[nodiscard]] std::string file() const {
+    if (!is_text_) return text_.size() > 1 ? text_.substr(1) : "?";
+    const std::size_t size = std::min(text_.find_first_of("\r\n"), max_title_bytes);
+    return "[string \"" + text_.substr(0, size) + (size < text_.size() ? "...\"]" : "\"]");
+  }
+
+  [[nodiscard]] std::string line(std::int32_t number) const {
+    if (!is_text_) {
+      const char* text = vmprof_source_line(World::get().profiler(), file().c_str(), number);
+      return text == nullptr ? "" : text;
+    }
+    std::size_t start = 0;
+    for (; number > 1; --number) {
+      start = text_.find('\n', start);
+      if (start++ == std::string::npos) return {};
+    }
+    return number == 1 ? text_.substr(start, text_.find_first_of("\r\n", start) - start) : "";
+  }
+
+ private:
+  std::string text_;
+  bool is_text_;
+};
+
+std::string name_in_libraries(std::uint8_t closure_tag, Address body) {
+  const auto is_it = [&](const Node& field) {
+    if (field.tag == tag::light_function) return field.payload == body;
+    return field.tag == (closure_tag | tag::collectable) &&
+           copy_item<Closure>(field.payload, 0).value_or(Closure{}).body == body;
+  };
+  for (const Address registry : World::get().registries()) {
+    if (std::string name = library_name(registry, is_it); !name.empty()) return name;
+  }
+  return {};
+}
+
+std::string name_at_call_site(const vmprof_frame& frame, const vmprof_frame* caller) {
+  if (caller == nullptr || caller->kind != VMPROF_FRAME_SCRIPT ||
+      (frame.flags & VMPROF_TAIL_CALLED) != 0) {
+    return {};
+  }
+  const std::optional<Prototype> prototype = copy_prototype(address_of(caller->cell));
+  return prototype ? call_site_name(*prototype, caller->offset) : "";
+}
+
+std::string c_function_name(const vmprof_frame& frame, const vmprof_frame* caller) {
+  for (const auto& [function, name] : calibration().iterators) {
+    if (function == address_of(frame.cell)) return name;
+  }
+  std::string name = name_in_libraries(tag::c_closure, address_of(frame.cell));
+  if (name.empty()) name = name_at_call_site(frame, caller);
+  return name.empty() ? "[C function]" : name;
+}
+
+std::vector<std::string> parameter_names(const Prototype& function) {
+  std::vector<std::string> names;
+  const int count = std::min<int>(function.parameter_count, function.local_count);
+  for (const auto& local : copy_array<LocalVariable>(function.locals, count)) {
+    names.push_back(copy_string(local.name));
+  }
+  return names;
+}
+
+std::string lua_function_name(const Prototype& function, const Chunk& chunk,
+                              const vmprof_frame& frame, const vmprof_frame* caller) {
+  if (function.first_line == 0) return "main chunk";
+  const std::optional<std::string> defined =
+      definition_name(chunk.line(function.first_line - 1), chunk.line(function.first_line),
+                      parameter_names(function));
+  std::string name = defined ? *defined : name_in_libraries(tag::lua_closure, address_of(frame.cell));
+  if (!defined && name.empty()) name = name_at_call_site(frame, caller);
+  return name.empty() ? "<anonymous:" + std::to_string(function.first_line) + ">" : name;
+}
+
+// The same for the same code in every run, so that profiles merge.
+std::uint32_t fingerprint(const Prototype& function) {
+  constexpr std::int32_t max_words = 1024;
+  auto hash = static_cast<std::uint32_t>(function.last_line);
+  for (const Instruction word :
+       copy_array<Instruction>(function.code, std::min(function.code_size, max_words))) {
+    hash = (hash ^ word) * 16777619U;
+  }
+  return hash;
+}
+
+}  // namespace
+
+void describe_function(void* /*context*/, const vmprof_frame* frame, const vmprof_frame* caller,
+                       vmprof_function_info* out) {
+  Answer& strings = answer();
+  if (frame->kind == VMPROF_FRAME_NATIVE) {
+    strings.name = c_function_name(*frame, caller);
+    // Libraries load at page boundaries, so this part of an address is the same in every run.
+    const auto variant = static_cast<std::uint32_t>(address_of(frame->cell) % 4096);
+    *out = {strings.name.c_str(), "[C]", 0, variant};
+  } else if (const std::optional<Prototype> function = copy_prototype(address_of(frame->cell))) {
+    const Chunk chunk(*function);
+    strings.file = chunk.file();
+    strings.name = lua_function_name(*function, chunk, *frame, caller);
+    *out = {strings.name.c_str(), strings.file.c_str(), function->first_line, fingerprint(*function)};
+  }
+}
+
+void describe_instruction(void* /*context*/, vmprof_cell function, uint32_t offset,
+                          vmprof_instruction_info* out) {
+  const std::optional<Prototype> prototype = copy_prototype(address_of(function));
+  const std::optional<Instruction> word = prototype ? copy_instruction(*prototype, offset) : std::nullopt;
+  if (!word) return;
+  const auto opcode = static_cast<std::size_t>(opcode_of(*word));
+  out->opcode = opcode < opcode_names.size() ? opcode_names[opcode] : nullptr;
+  out->line = line_at(*prototype, offset);
+  if (const Chunk chunk(*prototype); chunk.is_text()) {
+    answer().source_line = chunk.line(out->line);
+    out->source_line = answer().source_line.c_str();
+  }
+}
+
+}  // namespace vmprof::lua

@@ -1,0 +1,104 @@
+#include "vm_shim/lua/naming/library_name.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "vm_shim/lua/vm/objects.hpp"
+
+namespace vmprof::lua {
+namespace {
+
+constexpr int max_depth = 3;
+constexpr std::size_t max_tables = 1000;
+constexpr std::size_t max_fields = 50'000;
+
+// A function may be kept in several places. The one with the lowest rank names it.
+enum class Rank { standard_library, global, module, metatable };
+
+struct Place {
+  Rank rank;
+  std::string name;  // empty for the globals
+  Address table = 0;
+
+  bool operator<(const Place& other) const {
+    return std::tie(rank, name) < std::tie(other.rank, other.name);
+  }
+};
+
+bool is_table(const Node& field) { return field.tag == (tag::table | tag::collectable); }
+
+Place module_place(const std::string& name, Address table) {
+  constexpr std::array standard{"coroutine", "debug",  "io",    "math", "os",
+                                "package",   "string", "table", "utf8"};
+  if (name == LUA_GNAME) return {Rank::global, "", table};
+  const bool is_standard = std::ranges::find(standard, name) != standard.end();
+  return {is_standard ? Rank::standard_library : Rank::module, name, table};
+}
+
+Place place_within(const Place& parent, const Node& field) {
+  const std::string key = copy_string(field.key);
+  Place place{parent.rank, parent.name, field.payload};
+  if (key == "__index" && is_table(field)) return place;  // methods go by their class's name
+  if (!place.name.empty()) place.name += parent.rank == Rank::metatable ? ':' : '.';
+  place.name += key;
+  return place;
+}
+
+class Search {
+ public:
+  explicit Search(const std::function<bool(const Node&)>& is_it) : is_it_(is_it) {}
+
+  std::string run(Address registry) {
+    for (const Node& field : copy_fields(registry)) {
+      if (!is_table(field)) continue;
+      const std::string key = copy_string(field.key);
+      if (key == LUA_LOADED_TABLE) {
+        add_modules(field.payload);
+      } else if (!key.starts_with('_')) {
+        next_.push_back({Rank::metatable, key == LUA_FILEHANDLE ? "file" : key, field.payload});
+      }
+    }
+    for (int depth = 0; depth < max_depth && (depth == 0 || found_.empty()); ++depth) {
+      std::vector<Place> level = std::move(next_);
+      next_.clear();
+      std::sort(level.begin(), level.end());
+      for (const Place& place : level) search(place);
+    }
+    return found_.empty() ? "" : std::min_element(found_.begin(), found_.end())->name;
+  }
+
+ private:
+  void add_modules(Address loaded) {
+    for (const Node& field : copy_fields(loaded)) {
+      if (is_table(field)) next_.push_back(module_place(copy_string(field.key), field.payload));
+      if (is_it_(field)) found_.push_back({Rank::module, copy_string(field.key)});
+    }
+  }
+
+  void search(const Place& place) {
+    const bool is_outranked = !found_.empty() && found_.back().rank < place.rank;
+    if (is_outranked || fields_ > max_fields || !seen_.insert(place.table).second) return;
+    for (const Node& field : copy_fields(place.table)) {
+      ++fields_;
+      if (is_it_(field)) found_.push_back(place_within(place, field));
+      if (is_table(field) && found_.empty() && next_.size() < max_tables) {
+        next_.push_back(place_within(place, field));
+      }
+    }
+  }
+
+  const std::function<bool(const Node&)>& is_it_;
+  std::vector<Place> next_;
+  std::vector<Place> found_;
+  std::set<Address> seen_;
+  std::size_t fields_ = 0;
+};
+
+}  // namespace
+
+std::string library_name(Address registry, const std::function<bool(const Node&)>& is_it) {
+  return Search(is_it).run(registry);
+}
+
+}  // namespace vmprof::lua

@@ -1,0 +1,58 @@
+// Puts the guard into a coroutine's hook fields and takes it out, racing with the host's
+// lua_sethook. Every store is a compare-and-swap, so the host's hook always wins.
+#pragma once
+
+#include "vm_shim/lua/states/records.hpp"
+
+namespace vmprof::lua {
+
+void guard(lua_State* L, lua_Debug* event);
+
+// Lua ignores the high bit, and lua_sethook cannot set it.
+inline constexpr std::int32_t guard_mask = LUA_MASKCALL | LUA_MASKRET | 0x100;
+
+template <typename T>
+bool swap_if(T& field, T expected, T desired) {
+  return __atomic_compare_exchange_n(&field, &expected, desired, false, __ATOMIC_SEQ_CST,
+                                     __ATOMIC_SEQ_CST);
+}
+
+inline bool is_armed(const Coroutine* coroutine) {
+  return peek(coroutine->hook) == guard && peek(coroutine->hook_mask) == guard_mask;
+}
+
+inline bool has_foreign_hook(const Coroutine* coroutine) {
+  const lua_Hook hook = peek(coroutine->hook);
+  return hook != nullptr && hook != guard;
+}
+
+// Lua makes room on the stack before it calls a hook, which must not be what overflows it.
+inline bool is_near_overflow(const Coroutine* coroutine) {
+  const Address used = (peek(coroutine->top) - peek(coroutine->stack)) / sizeof(Value);
+  return used > max_stack_slots * 3 / 4 && used <= 2 * max_stack_slots;
+}
+
+inline bool is_in_finalizer(const Coroutine* coroutine) {
+  return peek(coroutine->allows_hooks) == 0 &&
+         (peek(coroutine->global->gc_stop) & Global::stopped_for_finalizer) != 0;
+}
+
+inline bool can_guard(const Coroutine* coroutine) {
+  return !has_foreign_hook(coroutine) && !is_near_overflow(coroutine) && !is_in_finalizer(coroutine);
+}
+
+inline void arm(Coroutine* coroutine) {
+  if (is_armed(coroutine) || is_near_overflow(coroutine)) return;
+  if (!swap_if<lua_Hook>(coroutine->hook, nullptr, guard) && peek(coroutine->hook) != guard) return;
+  swap_if(coroutine->hook_mask, 0, guard_mask);
+  // The host cleared or set its hook in between.
+  if (peek(coroutine->hook) != guard) swap_if(coroutine->hook_mask, guard_mask, 0);
+}
+
+// The mask may be any: a host that saves and restores hooks drops the high bit.
+inline void disarm(Coroutine* coroutine) {
+  const std::int32_t mask = peek(coroutine->hook_mask);
+  if (swap_if<lua_Hook>(coroutine->hook, guard, nullptr)) swap_if(coroutine->hook_mask, mask, 0);
+}
+
+}  // namespace vmprof::lua

@@ -1,0 +1,65 @@
+// The coroutines that are active on one thread: the one running, its resumer, and so on.
+//
+// Lua does not record who resumed whom. But each active coroutine has a protected call on the C
+// stack, which gives their order, and its address is saved there, which finds it among any number.
+#pragma once
+
+#include <array>
+
+#include "vm_shim/lua/states/records.hpp"
+#include "vm_shim/lua/vm/memory.hpp"
+
+namespace vmprof::lua {
+
+// Safe in a signal handler. Its user holds the states' locks, or is Reading.
+class Chain {
+ public:
+  struct Link {
+    Coroutine* coroutine;
+    State* state;
+    Address position;  // on the C stack
+  };
+
+  // Finds the main coroutines, all the others of a state that has few, and the last one resumed.
+  void find_quickly(Thread& thread);
+  // On the thread itself, which is at `stack_pointer`.
+  void find_here(Thread& thread, Address stack_pointer, PagedMemory& memory);
+  // From the sampler.
+  void find_from_afar(Thread& thread, PagedMemory& memory);
+  // For a caller that knows which one is running.
+  void put_innermost(Coroutine* coroutine, State& state);
+
+  [[nodiscard]] std::span<const Link> links() const { return {links_.data(), size_}; }  // inner first
+  [[nodiscard]] Coroutine* innermost() const { return size_ == 0 ? nullptr : links_[0].coroutine; }
+
+ private:
+  void consider(const Thread& thread, State& state, Coroutine* coroutine);
+  void insert(Link link);
+  void consider_word(Thread& thread, Address at, Address word);
+  void scan_copy(Thread& thread, Address begin, Address end, PagedMemory& memory);
+  [[nodiscard]] Address scan_end(const Thread& thread, Address begin) const;
+
+  std::array<Link, 256> links_;  // Lua allows 200 nested C calls
+  std::size_t size_ = 0;
+  bool needs_scan_ = false;
+};
+
+// Whether a protected call at this address can be the thread's, if perhaps on a fiber's stack.
+bool is_within_reach(const Thread& thread, Address error_jump);
+
+// Visits the coroutines that find_quickly() tries, active or not.
+template <typename Visit>
+void for_each_likely_coroutine(const Thread& thread, State& state, Visit&& visit) {
+  visit(state.main);
+  if (!state.is_tracked()) return;
+  if (state.coroutines.is_small()) {
+    for (const CoroutineSet::Entry& entry : state.coroutines.slots()) {
+      if (entry.coroutine != 0) visit(reinterpret_cast<Coroutine*>(entry.coroutine));
+    }
+  } else if (const Address slot = thread.resume_slot; slot != 0) {
+    const Address word = stack_word(slot);
+    if (state.coroutines.find(word) != nullptr) visit(reinterpret_cast<Coroutine*>(word));
+  }
+}
+
+}  // namespace vmprof::lua

@@ -1,0 +1,127 @@
+// The guard: a hook that fires once, at the first call or return after it is armed.
+#include <cerrno>
+#include <utility>
+
+#include "vm_shim/lua/sampling/arming.hpp"
+#include "vm_shim/lua/sampling/scratch.hpp"
+#include "vm_shim/lua/sampling/signals.hpp"
+#include "vm_shim/lua/sampling/stack_walk.hpp"
+#include "vm_shim/lua/states/world.hpp"
+
+namespace vmprof::lua {
+namespace {
+
+using Landmark = StretchMemo::Landmark;
+
+Landmark end_landmark(bool is_collecting) {
+  return is_collecting ? Landmark::end_after_gc : Landmark::end;
+}
+
+Address caller_pc(const Top& top) {
+  const auto* caller = reinterpret_cast<const CallInfo*>(top.call.previous);
+  return (caller->status & CallInfo::is_c) != 0 ? 0 : caller->saved_pc;
+}
+
+void learn_where_stretch_ends(Scratch& scratch, const Top& top, bool is_tail_call) {
+  const Scratch::Lesson lesson = std::exchange(scratch.lesson, {});
+  if (lesson.running.cell == nullptr || lesson.generation != generation_of(lesson.running.cell) ||
+      !top.is_script()) {
+    return;
+  }
+  if (is_tail_call) {
+    scratch.memo.learn_tail_call(top.frame, caller_pc(top), lesson.running);
+  } else if (lesson.running.cell == top.frame.cell) {
+    scratch.memo.learn(end_landmark(lesson.is_collecting), top.frame, lesson.running.offset);
+  }
+}
+
+void answer(Thread& thread, State& state, Coroutine* coroutine, int event) {
+  Scratch& scratch = *thread.scratch;
+  const bool is_tail_call = event == LUA_HOOKTAILCALL;
+  const bool is_wanted = thread.is_wanted.exchange(false);
+  const std::uint32_t depth = is_wanted ? vmprof_sample_begin(thread.mutator) : 0;
+  if (depth == 0 && scratch.lesson.running.cell == nullptr) return;
+
+  const Chain::Link only{coroutine, &state, 0};
+  std::span<const Chain::Link> links(&only, 1);
+  if (depth != 0) {
+    scratch.chain.find_here(thread, thread.last_stack_pointer, scratch.pages);
+    scratch.chain.put_innermost(coroutine, state);
+    links = scratch.chain.links();
+  }
+  DirectMemory memory;
+  Top top;
+  const bool has_top = find_top(links, event == LUA_HOOKCALL, memory, memory, top);
+  if (has_top) learn_where_stretch_ends(scratch, top, is_tail_call);
+  if (depth == 0) return;
+  if (!has_top) {
+    vmprof_sample_cancel(thread.mutator);
+    return;
+  }
+
+  const vmprof_gc_phase gc_phase = thread.gc_phase;
+  if (event != LUA_HOOKCALL) top.call.status &= ~CallInfo::runs_hook;  // which is this one
+  if (is_tail_call) {
+    scratch.memo.recall_tail_call(top.frame, caller_pc(top));
+  } else if (top.is_script()) {
+    scratch.memo.recall(end_landmark(gc_phase != VMPROF_GC_UNKNOWN), top.frame);
+  }
+  commit_stack(thread.mutator, depth, top, gc_phase, memory);
+}
+
+// False if the thread does not own the state, or has lost track of its memory.
+bool answer_if_known(Thread& thread, Coroutine* coroutine, int event) {
+  thread.last_stack_pointer.store(address_of(__builtin_frame_address(0)),
+                                  std::memory_order_relaxed);
+  const Reading reading(thread);
+  thread.pass_event();
+  if (!reading) return true;
+  check_signal_mask(thread);
+  State* found = nullptr;
+  for_each_state(thread, [&](State& state) {
+    if (state.global == coroutine->global) found = &state;
+  });
+  if (found == nullptr) return false;
+  if (found->is_being_edited) return true;
+  found->slot->last_made_an_object.store(false, std::memory_order_relaxed);
+  if (!found->is_tracked()) return false;
+  answer(thread, *found, coroutine, event);
+  return true;
+}
+
+// The state has moved to this thread, or the host has given it another allocator.
+void catch_up(Coroutine* coroutine) {
+  World& world = World::get();
+  State* state = world.find(coroutine->global);
+  if (state == nullptr) return;
+  if (current_thread == nullptr || state->owner != current_thread) world.adopt(*state);
+  if (state->is_tracked()) return;
+  const bool is_wrapper_reached = reaches_wrapper(*state);
+  {
+    const std::scoped_lock lock(world.lock());
+    const Edit edit(*state);
+    track_allocations(*state, is_wrapper_reached);
+  }
+  vmprof_name_samples(world.profiler());
+  vmprof_forget_cell(world.profiler(), nullptr);
+  end_all_generations();
+}
+
+}  // namespace
+
+void guard(lua_State* L, lua_Debug* event) {
+  Coroutine* coroutine = inside(L);
+  if (has_foreign_hook(coroutine)) return;  // which chains to the one that it found
+  const int saved_errno = errno;
+  disarm(coroutine);
+  try {
+    if (current_thread == nullptr || !answer_if_known(*current_thread, coroutine, event->event)) {
+      catch_up(coroutine);
+    }
+  } catch (const std::exception&) {
+    vmprof_warn(World::get().profiler(), "a Lua state is not fully profiled: no room to track it");
+  }
+  errno = saved_errno;
+}
+
+}  // namespace vmprof::lua

@@ -1,0 +1,262 @@
+#include "vm_shim/lua/sampling/round.hpp"
+
+#include <vector>
+
+#include "vm_shim/lua/sampling/arming.hpp"
+#include "vm_shim/lua/sampling/collector.hpp"
+#include "vm_shim/lua/sampling/scratch.hpp"
+#include "vm_shim/lua/sampling/signals.hpp"
+#include "vm_shim/lua/sampling/stack_walk.hpp"
+#include "vm_shim/lua/vm/calibration.hpp"
+#include "vm_shim/lua/vm/processor.hpp"
+#include "vm_shim/lua/vm/running_instruction.hpp"
+
+namespace vmprof::lua {
+namespace {
+
+constexpr std::int64_t guard_wait_ns = 2000;
+constexpr int max_looks = 3;
+
+struct SamplerScratch {
+  SamplerScratch() {}  // NOLINT(modernize-use-equals-default): leaves the buffers untouched
+
+  Chain chain;
+  PagedMemory pages;
+  std::vector<vmprof_frame> frames;
+  std::vector<Address> coroutines;
+};
+
+// Holds the world's lock and those of one thread's states.
+class StatesLock {
+ public:
+  explicit StatesLock(const Thread& thread) : world_(World::get().lock()), thread_(thread) {
+    for_each_state(thread_, [](State& state) { state.lock.lock(); });
+  }
+  ~StatesLock() {
+    for_each_state(thread_, [](State& state) { state.lock.unlock(); });
+  }
+  StatesLock(const StatesLock&) = delete;
+  StatesLock& operator=(const StatesLock&) = delete;
+
+ private:
+  std::scoped_lock<std::mutex> world_;
+  const Thread& thread_;
+};
+
+// Everything that must be the same after a copy as before it, for the guard to vouch for it.
+struct Position {
+  std::uint64_t events = 0;
+  const Coroutine* coroutine = nullptr;
+  Address call = 0;
+  Address stack = 0;
+  bool is_guarded = true;
+
+  bool operator==(const Position&) const = default;
+};
+
+class Round {
+ public:
+  Round(Thread& thread, bool is_running, bool can_signal, SamplerScratch& scratch)
+      : thread_(thread), is_running_(is_running), can_signal_(can_signal), scratch_(scratch) {}
+
+  void run() {
+    depth_ = vmprof_sample_begin(thread_.mutator);
+    if (depth_ == 0) return;
+    vmprof_sample_cancel(thread_.mutator);
+    distrust_if_freed();
+
+    // This instant is the one that the sample stands for.
+    scratch_.chain.find_quickly(thread_);
+    if (defer_if_unguardable()) return;
+    thread_.gc_phase = find_gc_phase(thread_, scratch_.chain);
+    const std::int64_t now = now_ns();
+    is_long_stretch_ = is_in_long_stretch(thread_, now);
+    start_watching_for_events(thread_, now);
+    thread_.is_wanted = true;
+    arm_likely();
+
+    for (int look = 0; look < max_looks && !wait_for_guard(); ++look) {
+      if (take_a_look()) return;
+    }
+  }
+
+ private:
+  // A host may have put in an allocator of its own, and taken it out, since the last round.
+  void distrust_if_freed() {
+    for_each_state(thread_, [&](State& state) {
+      scratch_.coroutines.clear();
+      for_each_likely_coroutine(thread_, state, [&](const Coroutine* coroutine) {
+        if (coroutine != state.main) scratch_.coroutines.push_back(address_of(coroutine));
+      });
+      if (!scratch_.coroutines.empty() && !are_readable(scratch_.coroutines)) {
+        state.trusted_allocator = nullptr;
+      }
+    });
+  }
+
+  bool defer_if_unguardable() {
+    const Coroutine* innermost = scratch_.chain.innermost();
+    if (!is_running_ || innermost == nullptr || can_guard(innermost)) return false;
+    thread_.is_wanted = false;
+    if (vmprof_sample_begin(thread_.mutator) != 0) {
+      vmprof_sample_defer(thread_.mutator, unguarded_lane);
+    }
+    return true;
+  }
+
+  void arm_chain() {
+    for (const Chain::Link& link : scratch_.chain.links()) arm(link.coroutine);
+  }
+
+  // Suspended ones too: a quick coroutine may have been resumed since it was looked at.
+  void arm_likely() {
+    arm_chain();
+    for_each_state(thread_, [&](State& state) {
+      for_each_likely_coroutine(thread_, state, [&](Coroutine* coroutine) {
+        const bool is_suspended =
+            peek(coroutine->status) == LUA_YIELD && peek(coroutine->call) != base_of(coroutine);
+        if (coroutine == state.main || (is_suspended && peek(coroutine->global) == state.global)) {
+          arm(coroutine);
+        }
+      });
+    });
+  }
+
+  bool wait_for_guard() {
+    const std::int64_t deadline_ns = is_running_ ? now_ns() + guard_wait_ns : 0;
+    while (thread_.is_wanted && now_ns() < deadline_ns) spin_pause();
+    return !thread_.is_wanted;
+  }
+
+  Position position() {
+    Position position{.events = thread_.events, .coroutine = scratch_.chain.innermost()};
+    if (const Coroutine* coroutine = position.coroutine) {
+      position.call = peek(coroutine->call);
+      position.stack = peek(coroutine->stack);
+      position.is_guarded = is_armed(coroutine) && peek(coroutine->allows_hooks) != 0 &&
+                            peek(coroutine->status) == LUA_OK;
+    }
+    return position;
+  }
+
+  std::int64_t cpu_ns() {
+    timespec time{};
+    if (clock_gettime(thread_.cpu_clock, &time) != 0) return -1;
+    return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+  }
+
+  // True if the round is over.
+  bool take_a_look() {
+    const std::int64_t cpu_before_ns = is_running_ ? 0 : cpu_ns();
+    scratch_.chain.find_from_afar(thread_, scratch_.pages);
+    if (defer_if_unguardable()) return true;
+    arm_chain();
+    const Position before = position();
+    scratch_.pages.clear();
+    CopiedMemory memory;
+    Top top;
+    if (!find_top(scratch_.chain.links(), false, memory, memory, top)) return false;
+
+    if (should_signal(top) && before.is_guarded && position() == before) {
+      const std::int64_t start_ns = now_ns();
+      if (signal_unless_event(thread_, before.events)) {
+        // The thread pays about as much to receive a signal as the sampler to send it.
+        vmprof_add_cost(thread_.mutator, now_ns() - start_ns);
+        return true;
+      }
+    }
+
+    vmprof_cell task = nullptr;
+    if (!copy_stack(top, task)) return false;
+    // Before the check, so that nothing in the copy can be freed unnamed after it.
+    for (const Chain::Link& link : top.links) link.state->want_attention();
+    const bool is_valid = (before.is_guarded && position() == before) ||
+                          (!is_running_ && cpu_ns() == cpu_before_ns);
+    if (!is_valid) return false;
+    if (thread_.is_wanted.exchange(false) && vmprof_sample_begin(thread_.mutator) != 0) {
+      vmprof_sample_push(thread_.mutator, scratch_.frames.data(), scratch_.frames.size());
+      vmprof_sample_commit(thread_.mutator, task);
+    }
+    return true;
+  }
+
+  bool should_signal(const Top& top) {
+    return is_running_ && can_signal_ && top.is_script() && is_long_stretch_ &&
+           is_in_long_stretch(thread_, now_ns()) && thread_.gc_phase == VMPROF_GC_UNKNOWN &&
+           top.links[0].state->is_tracked() && peek(top.links[0].state->global->debt_bytes) <= 0;
+  }
+
+  bool copy_stack(Top& top, vmprof_cell& task) {
+    vmprof_gc_phase gc_phase = thread_.gc_phase;
+    // A call that lasts this long is a collection, whatever the flags showed at that instant.
+    if (!top.links.empty() && address_of(top.frame.cell) == calibration().collectgarbage &&
+        (top.call.status & CallInfo::runs_finalizer) == 0) {
+      gc_phase = phase_of(*top.links[0].state->global);
+    }
+    if (top.is_script() && gc_phase != VMPROF_GC_UNKNOWN) {
+      top.frame.offset = without_extra_argument(top.frame);
+    } else if (top.is_script()) {
+      thread_.scratch->memo.recall(StretchMemo::Landmark::last_saved_pc, top.frame);
+    }
+    scratch_.frames.clear();
+    const auto emit = [&](const vmprof_frame& frame) { scratch_.frames.push_back(frame); };
+    if (gc_phase != VMPROF_GC_UNKNOWN) emit({nullptr, gc_phase, VMPROF_FRAME_GC, 0});
+    StackWalk walk(scratch_.pages, depth_, emit);
+    if (!walk.run(top)) return false;
+    task = walk.task();
+    return true;
+  }
+
+  Thread& thread_;
+  bool is_running_;
+  bool can_signal_;
+  SamplerScratch& scratch_;
+  std::uint32_t depth_ = 0;
+  bool is_long_stretch_ = false;
+};
+
+}  // namespace
+
+void request_sample(void* /*context*/, void* thread_record, vmprof_thread_state state) {
+  Thread& thread = *static_cast<Thread*>(thread_record);
+  const bool is_running = state == VMPROF_RUNNING;
+  const bool can_signal = is_running && keep_ticking(thread, now_ns());
+  const StatesLock lock(thread);
+  if (thread.mutator == nullptr) return;  // still attaching
+  try {
+    static auto* const scratch = new SamplerScratch;  // under the world's lock
+    Round(thread, is_running, can_signal, *scratch).run();
+  } catch (const std::bad_alloc&) {
+    thread.is_wanted = false;  // the request stays open for the next round
+  }
+}
+
+void withdraw_request(void* /*context*/, void* thread_record) {
+  Thread& thread = *static_cast<Thread*>(thread_record);
+  thread.is_wanted = false;
+  thread.quiet_since_ns = Thread::not_quiet;
+  stop_ticking(thread);
+}
+
+// A state that another thread picks up without allocating is noticed only by the guard.
+void look_for_moved_states(void* /*context*/) {
+  const std::scoped_lock lock(World::get().lock());
+  for (State* state : World::get().states()) {
+    const Thread* owner = state->owner;
+    const Address error_jump = peek(state->main->error_jump);
+    const bool is_idle = peek(state->main->call) == base_of(state->main);
+    if (owner != nullptr && !is_idle && is_within_reach(*owner, error_jump)) continue;
+    arm(state->main);
+  }
+}
+
+const ThreadEvents thread_events{
+    .on_begin =
+        [](Thread& thread) {
+          if (thread.scratch == nullptr) thread.scratch = new Scratch;
+          check_signal_mask(thread, true);
+        },
+    .on_orphaned = [](State& state) { arm(state.main); },
+};
+
+}  // namespace vmprof::lua

@@ -1,0 +1,46 @@
+// The working memory of a thread's guard and signal handler, which can neither allocate nor count
+// on a large stack. Whoever is Reading may use it.
+#pragma once
+
+#include "vm_shim/lua/sampling/chain.hpp"
+#include "vm_shim/lua/sampling/stretch_memo.hpp"
+
+namespace vmprof::lua {
+
+// The lane for time that the guard cannot cover.
+inline constexpr std::uint32_t unguarded_lane = 0;
+
+// A stretch with no call, return or allocation for this long is sampled by signal.
+inline constexpr std::int64_t long_stretch_ns = 1'500'000;
+
+struct Scratch {
+  // What the last tick saw, until the guard learns where that stretch ends.
+  struct Lesson {
+    vmprof_frame running{};  // no cell: none
+    std::uint32_t generation = 0;
+    bool is_collecting = false;
+  };
+
+  // Leaves the large buffers untouched.
+  Scratch() {}  // NOLINT(modernize-use-equals-default)
+
+  Lesson lesson;
+  StretchMemo memo;
+  Chain chain;
+  PagedMemory pages;
+};
+
+inline bool is_in_long_stretch(const Thread& thread, std::int64_t now) {
+  return now - thread.quiet_since_ns.load(std::memory_order_relaxed) > long_stretch_ns;
+}
+
+// Call it before arming: any event from then on ends the quiet.
+inline void start_watching_for_events(Thread& thread, std::int64_t now) {
+  std::int64_t expected = Thread::not_quiet;
+  thread.quiet_since_ns.compare_exchange_strong(expected, now);
+  for_each_state(thread, [](const State& state) {
+    if (!state.is_being_edited) state.want_attention();
+  });
+}
+
+}  // namespace vmprof::lua

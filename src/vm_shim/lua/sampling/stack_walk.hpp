@@ -1,0 +1,150 @@
+// Turns a chain of coroutines into a sample's frames. Safe in a signal handler.
+#pragma once
+
+#include "vm_shim/lua/sampling/chain.hpp"
+#include "vm_shim/lua/vm/frames.hpp"
+
+namespace vmprof::lua {
+
+// Where a walk begins: the frame that was running.
+struct Top {
+  std::span<const Chain::Link> links;  // from the frame's coroutine outwards; empty if no script runs
+  CallInfo call{};
+  vmprof_frame frame{};
+
+  [[nodiscard]] bool is_script() const { return !links.empty() && frame.kind == VMPROF_FRAME_SCRIPT; }
+};
+
+// `skip_one` leaves out the function that a call event is about to start.
+template <typename Memory, typename ObjectMemory>
+bool find_top(std::span<const Chain::Link> links, bool skip_one, Memory& memory,
+              ObjectMemory& objects, Top& top) {
+  for (top.links = links; !top.links.empty(); top.links = top.links.subspan(1), skip_one = false) {
+    const Coroutine* coroutine = top.links[0].coroutine;
+    Address at = peek(coroutine->call);
+    if (skip_one) {
+      if (!memory.read(at, top.call)) return false;
+      at = top.call.previous;
+    }
+    if (at == base_of(coroutine)) continue;
+    return memory.read(at, top.call) &&
+           read_frame(memory, objects, StackBounds(coroutine), top.call, top.frame);
+  }
+  return true;
+}
+
+// `Emit` takes each frame, innermost first.
+template <typename Memory, typename Emit>
+class StackWalk {
+ public:
+  StackWalk(Memory& memory, std::uint32_t depth, Emit emit)
+      : memory_(memory), depth_(depth), emit_(emit) {}
+
+  // False if a frame is not what it should be; some may have been emitted.
+  bool run(const Top& top) {
+    if (top.links.empty()) return true;
+    emit(top.call, top.frame);
+    if (top.frame.kind == VMPROF_FRAME_SCRIPT) entry_ = top.frame.cell;
+    if (!walk(top.links[0], top.call.previous)) return false;
+    task_ = entry_;
+    for (const Chain::Link& link : top.links.subspan(1)) {
+      if (!walk(link, peek(link.coroutine->call))) return false;
+    }
+    return true;
+  }
+
+  // The first Lua function of the innermost coroutine.
+  [[nodiscard]] vmprof_cell task() const { return task_; }
+
+ private:
+  void emit_marks(std::uint16_t status) {
+    if ((status & CallInfo::runs_finalizer) != 0) {
+      emit_({nullptr, VMPROF_GC_FINALIZE, VMPROF_FRAME_GC, 0});
+    }
+    if ((status & CallInfo::runs_hook) != 0) emit_({nullptr, 0, VMPROF_FRAME_HOOK, 0});
+  }
+
+  void emit(const CallInfo& call, const vmprof_frame& frame) {
+    emit_marks(call.status);
+    emit_(frame);
+    ++emitted_;
+  }
+
+  // Emits from `at` outwards, and moves `at` past what it has emitted.
+  bool emit_frames(const Coroutine* coroutine, Address& at, std::uint32_t limit) {
+    const StackBounds stack(coroutine);
+    CallInfo call;
+    vmprof_frame frame;
+    for (; at != base_of(coroutine) && limit > 0; at = call.previous, --limit) {
+      if (!memory_.read(at, call) || !read_frame(memory_, memory_, stack, call, frame)) return false;
+      emit(call, frame);
+      if (frame.kind == VMPROF_FRAME_SCRIPT) entry_ = frame.cell;
+    }
+    return true;
+  }
+
+  bool follow(Address& at, std::size_t link) { return memory_.read(at + link, at); }
+
+  // Moves `at` to the outer half of the frames that are kept, only counting those on the way.
+  bool skip_middle(const Coroutine* coroutine, Address& at) {
+    std::uint32_t remaining = 0;
+    for (Address counted = at; counted != base_of(coroutine); ++remaining) {
+      if (remaining > max_stack_slots || !follow(counted, offsetof(CallInfo, previous))) return false;
+    }
+    const std::uint32_t kept = depth_ - depth_ / 2;
+    if (remaining <= kept) return true;
+    emit_({nullptr, remaining - kept, VMPROF_FRAME_OMITTED, 0});
+    at = base_of(coroutine);
+    for (std::uint32_t i = 0; i < kept; ++i) {
+      if (!follow(at, offsetof(CallInfo, next))) return false;
+    }
+    return true;
+  }
+
+  bool walk(const Chain::Link& link, Address at) {
+    const Coroutine* coroutine = link.coroutine;
+    const std::uint32_t inner_room = depth_ / 2 - std::min(depth_ / 2, emitted_);
+    if (!emit_frames(coroutine, at, inner_room) || !skip_middle(coroutine, at) ||
+        !emit_frames(coroutine, at, depth_) || at != base_of(coroutine)) {
+      return false;
+    }
+    emit_marks(peek(coroutine->base_call.status));
+    const CoroutineSet::Entry* entry = link.state->coroutines.find(address_of(coroutine));
+    const vmprof_labels labels = entry != nullptr ? entry->labels : link.state->main_labels;
+    if (labels != 0) emit_({nullptr, labels, VMPROF_FRAME_LABELS, 0});
+    return true;
+  }
+
+  Memory& memory_;
+  std::uint32_t depth_;
+  Emit emit_;
+  std::uint32_t emitted_ = 0;
+  vmprof_cell entry_ = nullptr;
+  vmprof_cell task_ = nullptr;
+};
+
+// Ends the caller's claim: with a sample, or with none if the walk fails.
+template <typename Memory>
+bool commit_stack(vmprof_mutator* mutator, std::uint32_t depth, const Top& top,
+                  vmprof_gc_phase gc_phase, Memory& memory) {
+  std::array<vmprof_frame, 32> batch;
+  std::size_t size = 0;
+  const auto emit = [&](const vmprof_frame& frame) {
+    batch[size++] = frame;
+    if (size < batch.size()) return;
+    vmprof_sample_push(mutator, batch.data(), size);
+    size = 0;
+  };
+  if (gc_phase != VMPROF_GC_UNKNOWN) emit({nullptr, gc_phase, VMPROF_FRAME_GC, 0});
+  StackWalk walk(memory, depth, emit);
+  if (!walk.run(top)) {
+    vmprof_sample_cancel(mutator);
+    return false;
+  }
+  vmprof_sample_push(mutator, batch.data(), size);
+  for (const Chain::Link& link : top.links) link.state->want_attention();
+  vmprof_sample_commit(mutator, walk.task());
+  return true;
+}
+
+}  // namespace vmprof::lua

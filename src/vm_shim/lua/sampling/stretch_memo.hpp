@@ -1,0 +1,70 @@
+// What ticks have found in each short stretch of bytecode. See "Short stretches" in
+// docs/lua-handshake.md. Safe in a signal handler.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "vm_shim/lua/states/allocator.hpp"
+
+namespace vmprof::lua {
+
+// Written by one thread. The sampler may call recall().
+class StretchMemo {
+ public:
+  // How a stretch is recognized.
+  enum class Landmark { last_saved_pc, end, end_after_gc };
+
+  void learn(Landmark landmark, const vmprof_frame& at, std::uint32_t running_offset) {
+    const std::uint64_t key = key_of(landmark, at);
+    offsets_[key % offsets_.size()].store((key & check_bits) | running_offset,
+                                          std::memory_order_relaxed);
+  }
+
+  // Replaces the frame's offset, the landmark, with the one last learnt for it.
+  void recall(Landmark landmark, vmprof_frame& frame) const {
+    const std::uint64_t key = key_of(landmark, frame);
+    const std::uint64_t entry = offsets_[key % offsets_.size()].load(std::memory_order_relaxed);
+    if ((entry & check_bits) == (key & check_bits)) frame.offset = static_cast<std::uint32_t>(entry);
+  }
+
+  // A tail call has already replaced the function that was running when the guard hears of it.
+  void learn_tail_call(const vmprof_frame& callee, Address caller_pc, const vmprof_frame& running) {
+    const std::uint64_t key = key_of(Landmark::end, callee) ^ mix(caller_pc);
+    tail_calls_[key % tail_calls_.size()] = {key, running, generation_of(running.cell)};
+  }
+
+  void recall_tail_call(vmprof_frame& callee, Address caller_pc) const {
+    const std::uint64_t key = key_of(Landmark::end, callee) ^ mix(caller_pc);
+    const TailCall& entry = tail_calls_[key % tail_calls_.size()];
+    if (entry.key == key && entry.generation == generation_of(entry.running.cell)) {
+      callee = entry.running;
+    }
+  }
+
+ private:
+  static constexpr std::uint64_t check_bits = 0xFFFFFFFF00000000U;
+
+  struct TailCall {
+    std::uint64_t key;
+    vmprof_frame running;
+    std::uint32_t generation;
+  };
+
+  static std::uint64_t mix(std::uint64_t value) {
+    value *= 0x9E3779B97F4A7C15U;
+    return value ^ (value >> 32);
+  }
+
+  static std::uint64_t key_of(Landmark landmark, const vmprof_frame& frame) {
+    const std::uint64_t place = std::uint64_t{generation_of(frame.cell)} << 34 |
+                                std::uint64_t{frame.offset} << 2 |
+                                static_cast<std::uint64_t>(landmark);
+    return mix(mix(address_of(frame.cell)) ^ place);
+  }
+
+  std::array<std::atomic<std::uint64_t>, 8192> offsets_{};
+  std::array<TailCall, 512> tail_calls_{};
+};
+
+}  // namespace vmprof::lua

@@ -1,0 +1,179 @@
+#include "vm_shim/lua/states/allocator.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <stdexcept>
+#include <utility>
+
+#include "vm_shim/lua/states/world.hpp"
+#include "vm_shim/lua/vm/calibration.hpp"
+#include "vm_shim/lua/vm/memory.hpp"
+
+namespace vmprof::lua {
+namespace {
+
+constexpr auto relaxed = std::memory_order_relaxed;
+
+std::array<AllocatorSlot, max_wrapped_allocators> slots;
+std::array<std::atomic<std::uint32_t>, 1024> generations{};
+
+std::atomic<std::uint32_t>& generation_counter(const void* prototype) {
+  return generations[address_of(prototype) / 16 % generations.size()];
+}
+
+// Hosts and libraries borrow a state's allocator for other uses, on other threads too.
+bool is_running_elsewhere(State& state) {
+  const std::scoped_lock lock(World::get().lock());
+  const Thread* owner = state.owner;
+  return owner != nullptr && owner->is_on_stack(peek(state.main->error_jump));
+}
+
+void attend(AllocatorSlot& slot, State& state) {
+  if (state.owner != current_thread || current_thread == nullptr) {
+    if (is_running_elsewhere(state)) return;
+    World::get().adopt(state);
+  }
+  if (slot.quiet_for.load(relaxed) == __builtin_thread_pointer()) return;
+  current_thread->last_stack_pointer.store(address_of(__builtin_frame_address(0)), relaxed);
+  current_thread->pass_event();
+  {
+    // Waits for a sample that the sampler has validated and not yet committed.
+    const std::scoped_lock lock(state.lock);
+    slot.quiet_for = __builtin_thread_pointer();
+  }
+  vmprof_name_samples(World::get().profiler());
+}
+
+void before_free(State& state, void* block, std::size_t size) {
+  if (size == calibration().coroutine_bytes) {
+    const Edit edit(state);
+    state.coroutines.erase(address_of(block) + calibration().coroutine_offset);
+  } else if (size == sizeof(Prototype) &&
+             static_cast<const ObjectHeader*>(block)->tag == tag::prototype) {
+    generation_counter(block).fetch_add(1, relaxed);
+    vmprof_forget_cell(World::get().profiler(), block);
+  }
+}
+
+void after_new_coroutine(State& state, void* block) {
+  // Zeroed, it reads as having no frames until Lua has set it up.
+  std::memset(block, 0, calibration().coroutine_bytes);
+  const Edit edit(state);
+  state.coroutines.put({address_of(block) + calibration().coroutine_offset, 0});
+}
+
+// If the shim runs out of memory it misses a thread or a coroutine, and Lua goes on.
+template <typename Work>
+bool unnoticed(Work&& work) {
+  const int saved_errno = errno;
+  bool succeeded = true;
+  try {
+    work();
+  } catch (const std::exception&) {
+    succeeded = false;
+  }
+  errno = saved_errno;
+  return succeeded;
+}
+
+[[gnu::noinline]] void* allocate_slowly(void* context, void* block, std::size_t old_size,
+                                        std::size_t size, AllocatorSlot& slot) {
+  State* state = slot.state;
+  if (state == nullptr) return slot.host.load()(context, block, old_size, size);
+  unnoticed([&] { attend(slot, *state); });
+  if (block != nullptr && size == 0) unnoticed([&] { before_free(*state, block, old_size); });
+  void* result = slot.host.load()(context, block, old_size, size);
+  if (block == nullptr && old_size == LUA_TTHREAD && size == slot.coroutine_bytes &&
+      result != nullptr) {
+    unnoticed([&] { after_new_coroutine(*state, result); });
+  }
+  return result;
+}
+
+[[gnu::noinline]] void* allocate(void* context, void* block, std::size_t old_size, std::size_t size,
+                                 AllocatorSlot& slot) {
+  // For a new object, `old_size` is its type.
+  slot.last_made_an_object.store(block == nullptr && old_size != 0, relaxed);
+  if (slot.quiet_for.load(relaxed) != __builtin_thread_pointer() || old_size == LUA_TTHREAD ||
+      old_size == sizeof(Prototype) || old_size == slot.coroutine_bytes.load(relaxed)) [[unlikely]] {
+    return allocate_slowly(context, block, old_size, size, slot);
+  }
+  return slot.host.load(relaxed)(context, block, old_size, size);
+}
+
+template <std::size_t index>
+void* wrapper(void* context, void* block, std::size_t old_size, std::size_t size) {
+  return allocate(context, block, old_size, size, slots[index]);
+}
+
+template <std::size_t... indices>
+constexpr std::array<lua_Alloc, sizeof...(indices)> make_wrappers(std::index_sequence<indices...>) {
+  return {wrapper<indices>...};
+}
+
+constexpr auto wrappers = make_wrappers(std::make_index_sequence<max_wrapped_allocators>());
+
+void wrap(State& state) {
+  lua_Alloc host = state.global->allocate;
+  if (const auto* ours = std::ranges::find(wrappers, host); ours != wrappers.end()) {
+    host = slots[static_cast<std::size_t>(ours - wrappers.begin())].host;
+  }
+  // A host may keep a wrapper for ever, so a slot never changes its allocator.
+  const auto is_usable = [&](const AllocatorSlot& slot) {
+    return (slot.state == nullptr || slot.state == &state) &&
+           (slot.host == nullptr || slot.host == host);
+  };
+  auto* const slot = std::ranges::find_if(slots, is_usable);
+  if (slot == slots.end()) throw std::length_error("more than 1024 Lua states are attached");
+  if (state.slot != nullptr && state.slot->state == &state) state.slot->state = nullptr;
+  slot->host = host;
+  slot->coroutine_bytes = calibration().coroutine_bytes;
+  slot->quiet_for = nullptr;
+  slot->state = &state;
+  state.slot = slot;
+  lua_setallocf(reinterpret_cast<lua_State*>(state.main),
+                wrappers[static_cast<std::size_t>(slot - slots.begin())],
+                state.global->allocator_context);
+}
+
+CoroutineSet list_coroutines(const State& state) {
+  CoroutineSet coroutines;
+  const Global& global = *state.global;
+  for (Address object : {global.objects, global.objects_with_finalizer, global.objects_to_finalize}) {
+    for (ObjectHeader header{}; object != 0; object = header.next) {
+      DirectMemory{}.read(object, header);
+      if (header.tag != tag::coroutine || object == address_of(state.main)) continue;
+      const CoroutineSet::Entry* known = state.coroutines.find(object);
+      coroutines.put({object, known == nullptr ? 0 : known->labels});
+    }
+  }
+  return coroutines;
+}
+
+}  // namespace
+
+void track_allocations(State& state, bool is_wrapper_reached) {
+  state.coroutines = list_coroutines(state);
+  if (!is_wrapper_reached) wrap(state);
+  state.trusted_allocator = state.global->allocate;
+}
+
+bool reaches_wrapper(State& state) {
+  // Only the wrapper sets this, and only for a call that looks like making an object.
+  state.slot->last_made_an_object = false;
+  const Global& global = *state.global;
+  void* block = global.allocate(global.allocator_context, nullptr, LUA_TSTRING, 1);
+  const bool is_reached = state.slot->last_made_an_object;
+  if (block != nullptr) global.allocate(global.allocator_context, block, 1, 0);
+  return is_reached || block == nullptr;
+}
+
+std::uint32_t generation_of(vmprof_cell prototype) {
+  return generation_counter(prototype).load(relaxed);
+}
+
+void end_all_generations() {
+  for (auto& generation : generations) generation.fetch_add(1, relaxed);
+}
+
+}  // namespace vmprof::lua

@@ -1,0 +1,138 @@
+// What the shim keeps for each Lua state, and for each thread that runs one. The protocol is in
+// docs/lua-handshake.md.
+//
+// The sampler reads a record under its lock. The thread's own guard and signal handler take no
+// lock: they raise `is_reading`, and an editor on another thread waits until it falls.
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <ctime>
+#include <mutex>
+#include <optional>
+
+#include "vm_shim/lua/states/coroutine_set.hpp"
+
+namespace vmprof::lua {
+
+struct Thread;
+
+std::int64_t now_ns();
+
+// Lua's allocator argument stays the host's, so each wrapped allocator is a function of its own
+// that knows its slot.
+struct alignas(64) AllocatorSlot {
+  // The thread whose calls need no attention, by its thread pointer; null after each sample.
+  std::atomic<void*> quiet_for{nullptr};
+  std::atomic<lua_Alloc> host{nullptr};
+  std::atomic<std::size_t> coroutine_bytes{0};
+  std::atomic<bool> last_made_an_object{false};
+  std::atomic<struct State*> state{nullptr};
+};
+
+// Never freed, only reused, so that a stale pointer to one is harmless.
+struct State {
+  std::mutex lock;
+  std::atomic<bool> is_being_edited{false};
+
+  // Changed only under an Edit.
+  Coroutine* main = nullptr;
+  Global* global = nullptr;
+  CoroutineSet coroutines;  // all but the main one
+  vmprof_labels main_labels = 0;
+  AllocatorSlot* slot = nullptr;
+  // The allocator through which all frees are known to reach the slot.
+  std::atomic<lua_Alloc> trusted_allocator{nullptr};
+
+  // Changed only under the world's lock.
+  std::atomic<Thread*> owner{nullptr};
+  std::atomic<State*> next_of_owner{nullptr};
+
+  // If not, the coroutines listed may have been freed.
+  [[nodiscard]] bool is_tracked() const { return peek(global->allocate) == trusted_allocator; }
+  void want_attention() const { slot->quiet_for.store(nullptr); }
+};
+
+// Never freed, only reused.
+struct Thread {
+  static constexpr std::int64_t not_quiet = INT64_MAX;
+  enum class Signal { none, announced, sent };
+
+  // Fixed while the thread lives.
+  vmprof_mutator* mutator = nullptr;
+  pid_t tid = 0;
+  clockid_t cpu_clock = 0;
+  Address stack_begin = 0;
+  Address stack_end = 0;
+  struct Scratch* scratch = nullptr;
+
+  std::atomic<State*> first_state{nullptr};
+
+  // Written by the thread itself.
+  std::atomic<bool> is_reading{false};
+  std::atomic<std::uint64_t> events{0};  // times that it met the guard or the allocator
+  std::atomic<Address> last_stack_pointer{0};
+  std::atomic<bool> blocks_signal{false};
+
+  // Written by both it and the sampler.
+  std::atomic<bool> is_wanted{false};
+  std::atomic<vmprof_gc_phase> gc_phase{VMPROF_GC_UNKNOWN};  // when the sample was asked for
+  std::atomic<Signal> signal{Signal::none};
+  std::atomic<std::int64_t> quiet_since_ns{not_quiet};  // guarded, with no event, since then
+  std::atomic<std::int64_t> tick_set_ns{0};             // 0 once the tick has landed
+  std::atomic<Address> resume_slot{0};  // where on the C stack a running coroutine was last found
+
+  // The sampler's.
+  std::optional<timer_t> tick_timer;
+  int tick_signal = 0;
+
+  [[nodiscard]] bool is_on_stack(Address at) const { return at >= stack_begin && at < stack_end; }
+
+  // Counts an event, and returns once no signal is on its way.
+  void pass_event();
+};
+
+// Iterates over a thread's states.
+template <typename Visit>
+void for_each_state(const Thread& thread, Visit&& visit) {
+  for (State* state = thread.first_state; state != nullptr; state = state->next_of_owner) {
+    visit(*state);
+  }
+}
+
+// Marks the calling thread as reading its records. It is not granted inside another one.
+class Reading {
+ public:
+  explicit Reading(Thread& thread) : thread_(thread), granted_(!thread.is_reading.exchange(true)) {}
+  ~Reading() {
+    if (granted_) thread_.is_reading.store(false, std::memory_order_release);
+  }
+  Reading(const Reading&) = delete;
+  Reading& operator=(const Reading&) = delete;
+  explicit operator bool() const { return granted_; }
+
+ private:
+  Thread& thread_;
+  bool granted_;
+};
+
+// Keeps every reader away from a state.
+class Edit {
+ public:
+  explicit Edit(State& state);
+  ~Edit() { state_.is_being_edited.store(false, std::memory_order_release); }
+  Edit(const Edit&) = delete;
+  Edit& operator=(const Edit&) = delete;
+
+ private:
+  State& state_;
+  std::scoped_lock<std::mutex> lock_;
+};
+
+// Null until the calling thread has run an attached state. Safe in a signal handler.
+extern constinit thread_local Thread* current_thread __attribute__((tls_model("initial-exec")));
+
+void wait_for_reader(const Thread* thread);
+
+}  // namespace vmprof::lua

@@ -1,0 +1,220 @@
+#include "vm_shim/lua/vm/calibration.hpp"
+
+#include <unwind.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <string_view>
+
+#include "vm_shim/lua/vm/frames.hpp"
+#include "vm_shim/lua/vm/objects.hpp"
+#include "vm_shim/lua/vm/processor.hpp"
+
+namespace vmprof::lua {
+namespace {
+
+constexpr const char* chunk_name = "=calibration";
+constexpr std::string_view script = R"(local probe, learn = ...
+  local function probed(first, second)
+    probe()
+    probe()
+  end
+  local resume = coroutine.wrap(probed)
+  resume()
+  learn(collectgarbage, resume, ipairs {}, (string.gmatch("", ""))))";
+
+// Everything is read by copying, since the layout is not yet trusted.
+struct Trial {
+  Calibration result;
+  Address last_coroutine_block = 0;
+  std::size_t prototype_bytes = 0;
+  int probes = 0;
+  unsigned pc_candidates = ~0U;  // a bit for each register
+  Address pc = 0;
+  Address interpreter_address = 0;
+
+  void expect(bool holds, const char* part) {
+    if (!holds && result.mismatch == nullptr) result.mismatch = part;
+  }
+};
+
+Trial& trial_of(lua_State* L) {
+  void* trial = nullptr;
+  lua_getallocf(L, &trial);
+  return *static_cast<Trial*>(trial);
+}
+
+void* allocate(void* context, void* block, std::size_t old_size, std::size_t size) {
+  if (size == 0) {
+    std::free(block);
+    return nullptr;
+  }
+  Trial& trial = *static_cast<Trial*>(context);
+  const bool is_new = block == nullptr;
+  void* result = std::realloc(block, size);
+  if (is_new && old_size == tag::prototype) trial.prototype_bytes = size;
+  if (is_new && old_size == LUA_TTHREAD) {
+    trial.last_coroutine_block = address_of(result);
+    trial.result.coroutine_bytes = size;
+  }
+  return result;
+}
+
+template <typename T>
+T copy_of(const void* address) {
+  return copy_item<T>(address_of(address), 0).value_or(T{});
+}
+
+// The interpreter is the outermost frame that has the pc in a callee-saved register.
+void find_pc_register(Trial& trial) {
+  struct Search {
+    Trial& trial;
+    unsigned registers = 0;
+  } search{trial};
+  const auto visit = [](_Unwind_Context* frame, void* argument) {
+    auto& [trial, registers] = *static_cast<Search*>(argument);
+    unsigned found = 0;
+    for (const int number : callee_saved_registers) {
+      if (_Unwind_GetGR(frame, number) == trial.pc) found |= 1U << number;
+    }
+    if (found != 0) {
+      registers = found;
+      trial.interpreter_address = _Unwind_GetIP(frame);
+    }
+    return _URC_NO_REASON;
+  };
+  _Unwind_Backtrace(visit, &search);
+  trial.pc_candidates &= search.registers;
+}
+
+void measure_interpreter(Trial& trial) {
+  if (trial.pc_candidates == 0) return;
+  const auto function_at = [](Address at) {
+    return address_of(_Unwind_FindEnclosingFunction(reinterpret_cast<void*>(at)));
+  };
+  Calibration& result = trial.result;
+  result.pc_register = __builtin_ctz(trial.pc_candidates);
+  result.interpreter_begin = function_at(trial.interpreter_address);
+  result.interpreter_end = trial.interpreter_address;
+  for (Address step = 1 << 17; step > 0; step /= 2) {
+    if (function_at(result.interpreter_end + step) == result.interpreter_begin) {
+      result.interpreter_end += step;
+    }
+  }
+}
+
+void check_frames(Trial& trial, lua_State* L) {
+  const auto coroutine = copy_of<Coroutine>(L);
+  lua_Debug own{};
+  lua_Debug caller{};
+  lua_getstack(L, 0, &own);
+  lua_getstack(L, 1, &caller);
+  lua_getinfo(L, "Slu", &caller);
+  const auto call = copy_of<CallInfo>(caller.i_ci);
+  trial.expect(coroutine.call == address_of(own.i_ci) && call.next == coroutine.call &&
+                   call.previous == base_of(inside(L)) &&
+                   copy_of<CallInfo>(own.i_ci).status == CallInfo::is_c,
+               "call frames");
+  CopiedMemory memory;
+  vmprof_frame frame{};
+  trial.expect(read_frame(memory, memory, StackBounds(&coroutine), call, frame), "closures");
+  const auto prototype = copy_of<Prototype>(frame.cell);
+  trial.expect(trial.prototype_bytes == sizeof(Prototype) &&
+                   prototype.first_line == caller.linedefined &&
+                   prototype.last_line == caller.lastlinedefined &&
+                   prototype.parameter_count == caller.nparams &&
+                   line_at(prototype, frame.offset) == caller.currentline,
+               "prototypes");
+  trial.expect(copy_string(prototype.source) == chunk_name, "strings");
+  trial.expect(opcode_of(copy_instruction(prototype, frame.offset).value_or(0)) == Opcode::call,
+               "opcodes");
+  constexpr Address nearby = 1 << 16;
+  // A sanitizer may keep locals away from the stack, but not in an uninstrumented Lua.
+  trial.expect(coroutine.error_jump - address_of(__builtin_frame_address(0)) < nearby,
+               "protected calls");
+  trial.pc = call.saved_pc;
+}
+
+int probe(lua_State* L) {
+  Trial& trial = trial_of(L);
+  ++trial.probes;
+  trial.result.coroutine_offset = address_of(L) - trial.last_coroutine_block;
+  check_frames(trial, L);
+  find_pc_register(trial);
+  return 0;
+}
+
+int learn(lua_State* L) {
+  Calibration& result = trial_of(L).result;
+  const auto function = [&](int index) { return address_of(lua_tocfunction(L, index)); };
+  result.collectgarbage = function(1);
+  result.iterators = {
+      {function(2), "coroutine.wrap"}, {function(3), "ipairs"}, {function(4), "string.gmatch"}};
+  return 0;
+}
+
+void check_hooks(Trial& trial, lua_State* L) {
+  const lua_Hook hook = [](lua_State*, lua_Debug*) {};
+  lua_sethook(L, hook, LUA_MASKRET, 1234);
+  const auto coroutine = copy_of<Coroutine>(L);
+  trial.expect(coroutine.hook == lua_gethook(L) && coroutine.hook_mask == lua_gethookmask(L) &&
+                   coroutine.hook_period == lua_gethookcount(L) && coroutine.allows_hooks == 1,
+               "hooks");
+  lua_sethook(L, nullptr, 0, 0);
+}
+
+void check_collector(Trial& trial, lua_State* L) {
+  const auto global = [&] { return copy_of<Global>(copy_of<Coroutine>(L).global); };
+  trial.expect(global().allocate == allocate && global().main == inside(L) &&
+                   global().registry.payload == address_of(lua_topointer(L, LUA_REGISTRYINDEX)),
+               "global state");
+  lua_gc(L, LUA_GCCOLLECT);
+  trial.expect(global().gc_state == gc_state::pause && global().is_generational == 0 &&
+                   (global().counted_bytes + global().debt_bytes) / 1024 == lua_gc(L, LUA_GCCOUNT),
+               "collector");
+  lua_gc(L, LUA_GCGEN, 0, 0);
+  lua_gc(L, LUA_GCSTOP);
+  trial.expect(global().is_generational == 1 && global().gc_stop == Global::stopped_by_user,
+               "collector");
+  lua_createtable(L, 0, 1);
+  lua_pushcfunction(L, probe);
+  lua_setfield(L, -2, "key");
+  const std::vector<Node> fields = copy_fields(address_of(lua_topointer(L, -1)));
+  trial.expect(fields.size() == 1 && fields[0].payload == address_of(probe) &&
+                   copy_string(fields[0].key) == "key",
+               "tables");
+}
+
+int run_checks(lua_State* L) {
+  luaL_requiref(L, "_G", luaopen_base, 1);
+  luaL_requiref(L, "coroutine", luaopen_coroutine, 1);
+  luaL_requiref(L, "string", luaopen_string, 1);
+  if (luaL_loadbuffer(L, script.data(), script.size(), chunk_name) != LUA_OK) return lua_error(L);
+  lua_pushcfunction(L, probe);
+  lua_pushcfunction(L, learn);
+  lua_call(L, 2, 0);
+  check_hooks(trial_of(L), L);
+  check_collector(trial_of(L), L);
+  return 0;
+}
+
+Calibration calibrate() {
+  Trial trial;
+  lua_State* L = lua_newstate(allocate, &trial);
+  if (L == nullptr) throw std::bad_alloc();
+  lua_pushcfunction(L, run_checks);
+  const bool has_run = lua_pcall(L, 0, 0, 0) == LUA_OK;
+  lua_close(L);
+  trial.expect(has_run && trial.probes == 2, "standard library");
+  if (trial.result.mismatch == nullptr) measure_interpreter(trial);
+  return trial.result;
+}
+
+}  // namespace
+
+const Calibration& calibration() {
+  static const auto* const result = new Calibration(calibrate());
+  return *result;
+}
+
+}  // namespace vmprof::lua

@@ -1,0 +1,32 @@
+// Checks layout.hpp against the running Lua, and learns what differs from build to build.
+#pragma once
+
+#include <vector>
+
+#include "vm_shim/lua/vm/layout.hpp"
+
+namespace vmprof::lua {
+
+struct Calibration {
+  struct KnownFunction {
+    Address function;
+    const char* name;
+  };
+
+  const char* mismatch = nullptr;  // the first part of the layout that is not as expected
+  std::size_t coroutine_bytes = 0;
+  std::size_t coroutine_offset = 0;  // of the lua_State in its block
+
+  // The register in which the interpreter keeps its pc, or -1, and where the interpreter's code is.
+  int pc_register = -1;
+  Address interpreter_begin = 0;
+  Address interpreter_end = 0;
+
+  Address collectgarbage = 0;
+  std::vector<KnownFunction> iterators;  // library functions that no table holds
+};
+
+// The first call runs a scratch state; later ones are safe in a signal handler.
+const Calibration& calibration();
+
+}  // namespace vmprof::lua

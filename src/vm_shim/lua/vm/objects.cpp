@@ -1,0 +1,58 @@
+#include "vm_shim/lua/vm/objects.hpp"
+
+#include <algorithm>
+
+namespace vmprof::lua {
+
+std::string copy_string(Address string, std::size_t max_size) {
+  const std::optional<String> header = copy_item<String>(string, 0);
+  if (!header || (header->tag != tag::short_string && header->tag != tag::long_string)) return {};
+  const std::size_t size =
+      header->tag == tag::short_string ? header->short_length : header->long_length;
+  std::string text(std::min(size, max_size), '\0');
+  return copy_bytes(string + sizeof(String), text.data(), text.size()) ? text : std::string();
+}
+
+std::vector<Node> copy_fields(Address table) {
+  constexpr int max_log2_node_count = 14;
+  const std::optional<Table> header = copy_item<Table>(table, 0);
+  if (!header || header->tag != tag::table || header->log2_node_count > max_log2_node_count) {
+    return {};
+  }
+  std::vector<Node> nodes = copy_array<Node>(header->nodes, 1 << header->log2_node_count);
+  std::erase_if(nodes, [](const Node& node) {
+    const bool is_empty = (node.tag & 0x0F) == LUA_TNIL;
+    return is_empty || node.key_tag != (tag::short_string | tag::collectable);
+  });
+  return nodes;
+}
+
+std::optional<Prototype> copy_prototype(Address prototype) {
+  const std::optional<Prototype> copy = copy_item<Prototype>(prototype, 0);
+  return copy && copy->tag == tag::prototype ? copy : std::nullopt;
+}
+
+std::optional<Instruction> copy_instruction(const Prototype& prototype, std::uint32_t offset) {
+  if (offset >= std::int64_t{prototype.code_size}) return {};
+  return copy_item<Instruction>(prototype.code, offset);
+}
+
+std::int32_t line_at(const Prototype& prototype, std::uint32_t offset) {
+  if (offset >= std::int64_t{prototype.line_delta_count}) return 0;
+  // Each instruction has a delta from the line before, except where an anchor gives the line.
+  LineAnchor from{-1, prototype.first_line};
+  for (const LineAnchor anchor :
+       copy_array<LineAnchor>(prototype.line_anchors, prototype.line_anchor_count)) {
+    if (anchor.offset > std::int64_t{offset}) break;
+    from = anchor;
+  }
+  std::int64_t line = from.line;
+  const Address first_delta = prototype.line_deltas + static_cast<Address>(from.offset) + 1;
+  for (const std::int8_t delta :
+       copy_array<std::int8_t>(first_delta, std::int64_t{offset} - from.offset)) {
+    line += delta;
+  }
+  return static_cast<std::int32_t>(line);
+}
+
+}  // namespace vmprof::lua

@@ -1,0 +1,98 @@
+#include "vm_shim/lua/vm/running_instruction.hpp"
+
+#include <algorithm>
+
+#include "vm_shim/lua/vm/calibration.hpp"
+#include "vm_shim/lua/vm/objects.hpp"
+#include "vm_shim/lua/vm/processor.hpp"
+
+namespace vmprof::lua {
+namespace {
+
+constexpr std::int64_t jump_reach = 128;
+constexpr Address helper_stack_bytes = 2048;
+
+bool is_in_interpreter(Address at) {
+  return at >= calibration().interpreter_begin && at <= calibration().interpreter_end;
+}
+
+bool is_pc_of(const Prototype& prototype, Address value) {
+  const Address distance = value - prototype.code;
+  return distance % sizeof(Instruction) == 0 &&
+         distance / sizeof(Instruction) <= static_cast<Address>(prototype.code_size);
+}
+
+// A function that the interpreter called may have pushed the register to reuse it. Deeper frames
+// may hold leftovers of earlier calls, so the copy nearest the interpreter's frame wins.
+Address find_pc(const Prototype& prototype, const ucontext_t& context, Address stack_limit) {
+  if (calibration().pc_register < 0) return 0;
+  const Address in_register = register_value(context, calibration().pc_register);
+  if (is_pc_of(prototype, in_register)) return in_register;
+  if (is_in_interpreter(instruction_pointer(context))) return 0;
+  Address pushed = 0;
+  const Address end = std::min(stack_limit, stack_pointer(context) + helper_stack_bytes);
+  for (Address at = stack_pointer(context); at < end; at += sizeof(Address)) {
+    const Address word = stack_word(at);
+    if (is_pc_of(prototype, word)) pushed = word;
+    if (pushed != 0 && is_in_interpreter(word)) break;
+  }
+  return pushed;
+}
+
+// The interpreter keeps the running instruction in a register, and shifts operands out of it.
+bool is_in_a_register(Instruction word, const ucontext_t& context) {
+  return std::ranges::any_of(callee_saved_registers, [&](int number) {
+    const Address value = register_value(context, number);
+    return value != 0 && (value == word || value == word >> 7 || value == word >> 15 ||
+                          value == word >> 16 || value == word >> 24);
+  });
+}
+
+// These are stepped over by the instruction before them, which is then still running.
+bool is_skipped(Instruction word) {
+  const Opcode opcode = opcode_of(word);
+  return opcode >= Opcode::first_metamethod_fallback && opcode <= Opcode::last_metamethod_fallback;
+}
+
+}  // namespace
+
+std::uint32_t running_offset(const vmprof_frame& frame, const ucontext_t& context,
+                             Address stack_limit) {
+  const std::optional<Prototype> prototype = copy_prototype(address_of(frame.cell));
+  if (!prototype) return frame.offset;
+  const Address pc = find_pc(*prototype, context, stack_limit);
+  if (pc == 0) return without_extra_argument(frame);
+  const auto next = static_cast<std::int64_t>((pc - prototype->code) / sizeof(Instruction));
+  if (next == 0) return 0;
+
+  std::array<Instruction, 2 * jump_reach> code{};
+  const std::int64_t first = std::max<std::int64_t>(0, next - jump_reach);
+  const std::int64_t end = std::min<std::int64_t>(prototype->code_size, next + jump_reach);
+  if (!copy_bytes(prototype->code + static_cast<Address>(first) * sizeof(Instruction), code.data(),
+                  static_cast<std::size_t>(end - first) * sizeof(Instruction))) {
+    return frame.offset;
+  }
+  const auto word_at = [&](std::int64_t at) { return code[static_cast<std::size_t>(at - first)]; };
+
+  // The pc is one past the running instruction, except when a jump has just set it.
+  const Instruction last = word_at(next - 1);
+  if (is_in_interpreter(instruction_pointer(context)) && !is_in_a_register(last, context)) {
+    for (std::int64_t offset = end - 1; offset >= first; --offset) {
+      const std::int32_t distance = jump_distance(word_at(offset));
+      if (distance != 0 && offset + 1 + distance == next) return static_cast<std::uint32_t>(offset);
+    }
+  }
+  const bool steps_back = opcode_of(last) == Opcode::extra_argument ||
+                          (is_skipped(last) && !is_in_a_register(last, context) &&
+                           next - 1 != std::int64_t{frame.offset});
+  return static_cast<std::uint32_t>(steps_back && next > 1 ? next - 2 : next - 1);
+}
+
+std::uint32_t without_extra_argument(const vmprof_frame& frame) {
+  const std::optional<Prototype> prototype = copy_prototype(address_of(frame.cell));
+  if (!prototype || frame.offset == 0) return frame.offset;
+  const Instruction word = copy_instruction(*prototype, frame.offset).value_or(0);
+  return opcode_of(word) == Opcode::extra_argument ? frame.offset - 1 : frame.offset;
+}
+
+}  // namespace vmprof::lua

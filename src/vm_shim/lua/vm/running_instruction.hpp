@@ -1,0 +1,19 @@
+// Finds the instruction that an interrupted interpreter was running.
+#pragma once
+
+#include <ucontext.h>
+
+#include "vm_shim/lua/vm/frames.hpp"
+
+namespace vmprof::lua {
+
+// `frame` is the top frame, with the offset that Lua last saved; that is the answer if no better
+// one is found. The C stack is readable from the interrupted position up to `stack_limit`.
+// Safe in a signal handler.
+std::uint32_t running_offset(const vmprof_frame& frame, const ucontext_t& context,
+                             Address stack_limit);
+
+// Lua saves a table constructor's pc after its extra argument.
+std::uint32_t without_extra_argument(const vmprof_frame& frame);
+
+}  // namespace vmprof::lua
