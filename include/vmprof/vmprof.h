@@ -87,7 +87,7 @@ typedef struct vmprof_instruction_info {
 /* A heap frame's fixed part. None of it may change while the frame lives. */
 typedef struct vmprof_heap_frame {
   vmprof_cell function;
-  vmprof_cell caller; /* the frame beneath, or NULL */
+  vmprof_cell caller;   /* the frame beneath, or NULL */
   uint32_t call_offset; /* the caller's instruction that made this call */
   int is_native;
 } vmprof_heap_frame;
@@ -162,7 +162,8 @@ VMPROF_API int vmprof_is_started(const vmprof_profiler* profiler);
 typedef void (*vmprof_text_fn)(void* context, const char* text, size_t size);
 
 /* Hands the report so far to `receive`, or prints it if that is NULL. [any; blocks, names] */
-VMPROF_API vmprof_status vmprof_report(vmprof_profiler* profiler, vmprof_text_fn receive, void* context);
+VMPROF_API vmprof_status vmprof_report(vmprof_profiler* profiler, vmprof_text_fn receive,
+                                       void* context);
 
 /* Writes the profile so far, in the format that the path's ending names. [any; blocks, names] */
 VMPROF_API vmprof_status vmprof_save(vmprof_profiler* profiler, const char* path);
@@ -193,7 +194,8 @@ VMPROF_API void vmprof_warn(vmprof_profiler* profiler, const char* text);
 
 /* A line of a script, from the host or the disk, or NULL. Valid until the next call.
  * [only in the naming callbacks] */
-VMPROF_API const char* vmprof_source_line(vmprof_profiler* profiler, const char* file, int32_t line);
+VMPROF_API const char* vmprof_source_line(vmprof_profiler* profiler, const char* file,
+                                          int32_t line);
 
 /* ---- Mutators and samples -------------------------------------------------------------------- */
 
@@ -204,7 +206,8 @@ typedef struct vmprof_mutator {
 
 /* Makes the calling thread a mutator, whether or not the profiler is started. `name` is its
  * `thread` label, or NULL for a default. Returns NULL on failure. [any; blocks] */
-VMPROF_API vmprof_mutator* vmprof_attach(vmprof_profiler* profiler, const char* name, void* context);
+VMPROF_API vmprof_mutator* vmprof_attach(vmprof_profiler* profiler, const char* name,
+                                         void* context);
 
 /* Call it before the mutator's thread ends. [any; blocks, names] */
 VMPROF_API void vmprof_detach(vmprof_profiler* profiler, vmprof_mutator* mutator);
@@ -237,7 +240,8 @@ VMPROF_API void vmprof_sample_cancel(vmprof_mutator* mutator);
 VMPROF_API void vmprof_sample_defer(vmprof_mutator* mutator, uint32_t lane);
 VMPROF_API uint32_t vmprof_sample_begin_deferred(vmprof_mutator* mutator, uint32_t lane);
 
-/* Counts time that sampling took from the mutator outside a claim against the budget. [any; safe] */
+/* Counts time that sampling took from the mutator outside a claim against the budget. [any; safe]
+ */
 VMPROF_API void vmprof_add_cost(vmprof_mutator* mutator, int64_t nanoseconds);
 
 /* ---- Labels ---------------------------------------------------------------------------------- */
@@ -246,8 +250,8 @@ VMPROF_API void vmprof_add_cost(vmprof_mutator* mutator, int64_t nanoseconds);
 typedef uint32_t vmprof_labels;
 
 /* The set `base` with `key` set to `value`, or without it if that is NULL. [any; blocks] */
-VMPROF_API vmprof_labels vmprof_labels_with(vmprof_profiler* profiler, vmprof_labels base, const char* key,
-                                            const char* value);
+VMPROF_API vmprof_labels vmprof_labels_with(vmprof_profiler* profiler, vmprof_labels base,
+                                            const char* key, const char* value);
 
 /* Labels all the mutator's samples from now on. Returns the set before. [any; safe] */
 VMPROF_API vmprof_labels vmprof_set_labels(vmprof_mutator* mutator, vmprof_labels labels);

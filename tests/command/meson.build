@@ -3,6 +3,7 @@ pytest = find_program('pytest-3', 'pytest')
 pytest_args = ['-q', '-p', 'no:cacheprovider']
 pytest_env = {
   'PYTHONDONTWRITEBYTECODE': '1',
+  'PYTHONPATH': meson.project_source_root() / 'tests/support',
   'VMPROF_TEST_BUILD_DIR': meson.project_build_root(),
   'VMPROF_TEST_COMMAND': vmprof_command.full_path(),
 }
@@ -30,7 +31,7 @@ test(
   pytest,
   args: pytest_args + [meson.current_source_dir()],
   env: pytest_env,
-  depends: plain_hosts + [vmprof_command, lua_preload, get_variable('lua_module', [])],
+  depends: plain_hosts + [vmprof_command, lua_preload, lua_module],
   suite: 'command',
   timeout: 300,
 )

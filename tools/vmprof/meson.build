@@ -5,7 +5,7 @@ configure_file(
   configuration: {
     'built_command': meson.current_build_dir(),
     'built_lua_preload': lua_preload.full_path(),
-    'built_lua_module': meson.project_build_root() / 'src/vm_shim/lua/vmprof.so',
+    'built_lua_module': lua_module.full_path(),
     'installed_command': prefix / get_option('bindir'),
     'installed_lua_preload': prefix / preload_install_dir / 'libvmprof-lua-preload.so',
     'installed_lua_module': prefix / get_option('libdir') / 'lua/5.4/vmprof.so',

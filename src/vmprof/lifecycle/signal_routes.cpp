@@ -20,7 +20,7 @@ std::atomic<int> running_handlers{0};
 std::atomic<int> termination_attempts{0};
 
 Handler handler_of(int signal) {
-  struct sigaction action {};
+  struct sigaction action{};
   sigaction(signal, nullptr, &action);
   return action.sa_handler;
 }
@@ -29,8 +29,8 @@ Handler handler_of(int signal) {
 bool replace_handler(int signal, Handler expected, Handler handler) {
   const Handler current = handler_of(signal);
   if (current != expected) return current == handler;
-  struct sigaction action {};
-  struct sigaction before {};
+  struct sigaction action{};
+  struct sigaction before{};
   action.sa_handler = handler;
   action.sa_flags = SA_RESTART | SA_ONSTACK;
   if (sigaction(signal, &action, &before) != 0) return false;

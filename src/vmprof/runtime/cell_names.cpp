@@ -103,12 +103,14 @@ Label CellNames::task_label(vmprof_cell task) {
   if (vm_.describe_task != nullptr) {
     return label("task", or_empty(vm_.describe_task(vm_.context, task)));
   }
-  const KnownFunction& entry = function_of({task, VMPROF_NO_OFFSET, VMPROF_FRAME_SCRIPT, 0}, nullptr);
+  const KnownFunction& entry =
+      function_of({task, VMPROF_NO_OFFSET, VMPROF_FRAME_SCRIPT, 0}, nullptr);
   return profile_.label("task", profile_.text(profile_.function(entry.id).name));
 }
 
 Label CellNames::label(const std::string& key, const std::string& value) {
-  return profile_.label(key, rules_.redacts(value.c_str()) ? redacted : rules_.folded(value.c_str()));
+  return profile_.label(key,
+                        rules_.redacts(value.c_str()) ? redacted : rules_.folded(value.c_str()));
 }
 
 }  // namespace vmprof

@@ -12,7 +12,7 @@ bool Host::takes_reports() {
   return callbacks_.report != nullptr;
 }
 
-bool Host::send(vmprof_text_fn vmprof_host::*callback, const std::string& text) {
+bool Host::send(vmprof_text_fn vmprof_host::* callback, const std::string& text) {
   const std::scoped_lock lock(mutex_);
   if (callbacks_.*callback == nullptr) return false;
   (callbacks_.*callback)(callbacks_.context, text.c_str(), text.size());

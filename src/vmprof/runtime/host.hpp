@@ -23,7 +23,7 @@ class Host {
   std::mutex& fork_lock() { return mutex_; }
 
  private:
-  bool send(vmprof_text_fn vmprof_host::*callback, const std::string& text);
+  bool send(vmprof_text_fn vmprof_host::* callback, const std::string& text);
 
   std::mutex mutex_;
   vmprof_host callbacks_{};

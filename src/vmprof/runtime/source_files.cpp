@@ -51,7 +51,7 @@ SourceFiles::SourceFiles(Host& host) : host_(host) {
 }
 
 const SourceFiles::Text& SourceFiles::load(const std::string& file) {
-  struct stat status {};
+  struct stat status{};
   std::string path = file;
   bool on_disk = is_readable_script(path, status);
   if (!on_disk) {

@@ -24,7 +24,8 @@ void Pacer::record_costs(std::int64_t mutator_ns, std::int64_t sampler_ns) {
   const double cost_ns = std::max(static_cast<double>(mutator_ns),
                                   sampler_time_weight * static_cast<double>(sampler_ns));
   const double cap_ns =
-      max_cost_growth * std::max(mean_cost_ns_, budget_ * static_cast<double>(asked_period_ns_) / 4);
+      max_cost_growth *
+      std::max(mean_cost_ns_, budget_ * static_cast<double>(asked_period_ns_) / 4);
   mean_cost_ns_ += (std::clamp(cost_ns, 0.0, cap_ns) - mean_cost_ns_) / smoothing_rounds;
 }
 

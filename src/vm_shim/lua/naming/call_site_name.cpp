@@ -45,14 +45,16 @@ std::string call_site_name(const Prototype& caller, std::uint32_t offset) {
   const Instruction call = copy_instruction(caller, offset).value_or(0);
   if (opcode_of(call) == Opcode::iterator_call) return "for iterator";
   if (opcode_of(call) != Opcode::call && opcode_of(call) != Opcode::tail_call) return {};
-  // The arguments go into higher registers, so the last instruction with this one loaded the callee.
+  // The arguments go into higher registers, so the last instruction with this one loaded the
+  // callee.
   const std::uint32_t first = offset - std::min(offset, max_argument_instructions);
-  const auto code = copy_array<Instruction>(caller.code + first * sizeof(Instruction), offset - first);
+  const auto code =
+      copy_array<Instruction>(caller.code + first * sizeof(Instruction), offset - first);
   for (std::size_t i = code.size(); i-- > 0;) {
     const Opcode opcode = opcode_of(code[i]);
-    const bool has_register = opcode != Opcode::jump && opcode != Opcode::extra_argument &&
-                              (opcode < Opcode::first_metamethod_fallback ||
-                               opcode > Opcode::last_metamethod_fallback);
+    const bool has_register =
+        opcode != Opcode::jump && opcode != Opcode::extra_argument &&
+        (opcode < Opcode::first_metamethod_fallback || opcode > Opcode::last_metamethod_fallback);
     if (has_register && operand_a(code[i]) == operand_a(call)) {
       return name_loaded_by(caller, code[i], static_cast<std::int64_t>(first + i));
     }

@@ -31,7 +31,8 @@ std::size_t token_length(std::string_view text) {
   if (is_word(text)) {
     while (length < text.size() && is_word_character(text[length])) ++length;
   } else if (text.front() == '"' || text.front() == '\'') {
-    while (length < text.size() && text[length] != text.front()) length += text[length] == '\\' ? 2 : 1;
+    while (length < text.size() && text[length] != text.front())
+      length += text[length] == '\\' ? 2 : 1;
     ++length;
   } else if (text.size() > 1 && text[1] == '=' && text.find_first_of("=~<>") == 0) {
     length = 2;
@@ -103,9 +104,9 @@ Definition read_definition(const Tokens& tokens, Tokens::const_iterator keyword,
   }
   // The list may go on in the next line.
   const bool is_whole = close != tokens.end();
-  const bool matches = (is_whole ? declared.size() == parameters.size()
-                                 : declared.size() <= parameters.size()) &&
-                       std::equal(declared.begin(), declared.end(), parameters.begin());
+  const bool matches =
+      (is_whole ? declared.size() == parameters.size() : declared.size() <= parameters.size()) &&
+      std::equal(declared.begin(), declared.end(), parameters.begin());
   return {name, matches};
 }
 

@@ -109,7 +109,8 @@ std::string lua_function_name(const Prototype& function, const Chunk& chunk,
   const std::optional<std::string> defined =
       definition_name(chunk.line(function.first_line - 1), chunk.line(function.first_line),
                       parameter_names(function));
-  std::string name = defined ? *defined : name_in_libraries(tag::lua_closure, address_of(frame.cell));
+  std::string name =
+      defined ? *defined : name_in_libraries(tag::lua_closure, address_of(frame.cell));
   if (!defined && name.empty()) name = name_at_call_site(frame, caller);
   return name.empty() ? "<anonymous:" + std::to_string(function.first_line) + ">" : name;
 }
@@ -139,14 +140,16 @@ void describe_function(void* /*context*/, const vmprof_frame* frame, const vmpro
     const Chunk chunk(*function);
     strings.file = chunk.file();
     strings.name = lua_function_name(*function, chunk, *frame, caller);
-    *out = {strings.name.c_str(), strings.file.c_str(), function->first_line, fingerprint(*function)};
+    *out = {strings.name.c_str(), strings.file.c_str(), function->first_line,
+            fingerprint(*function)};
   }
 }
 
 void describe_instruction(void* /*context*/, vmprof_cell function, uint32_t offset,
                           vmprof_instruction_info* out) {
   const std::optional<Prototype> prototype = copy_prototype(address_of(function));
-  const std::optional<Instruction> word = prototype ? copy_instruction(*prototype, offset) : std::nullopt;
+  const std::optional<Instruction> word =
+      prototype ? copy_instruction(*prototype, offset) : std::nullopt;
   if (!word) return;
   const auto opcode = static_cast<std::size_t>(opcode_of(*word));
   out->opcode = opcode < opcode_names.size() ? opcode_names[opcode] : nullptr;

@@ -38,7 +38,8 @@ inline bool is_in_finalizer(const Coroutine* coroutine) {
 }
 
 inline bool can_guard(const Coroutine* coroutine) {
-  return !has_foreign_hook(coroutine) && !is_near_overflow(coroutine) && !is_in_finalizer(coroutine);
+  return !has_foreign_hook(coroutine) && !is_near_overflow(coroutine) &&
+         !is_in_finalizer(coroutine);
 }
 
 inline void arm(Coroutine* coroutine) {

@@ -29,7 +29,9 @@ class Chain {
   // For a caller that knows which one is running.
   void put_innermost(Coroutine* coroutine, State& state);
 
-  [[nodiscard]] std::span<const Link> links() const { return {links_.data(), size_}; }  // inner first
+  [[nodiscard]] std::span<const Link> links() const {
+    return {links_.data(), size_};
+  }  // inner first
   [[nodiscard]] Coroutine* innermost() const { return size_ == 0 ? nullptr : links_[0].coroutine; }
 
  private:

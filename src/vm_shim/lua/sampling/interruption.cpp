@@ -44,7 +44,8 @@ class Interruption {
   // The interpreter's registers are out of reach beneath a hook or the collector, but Lua saves the
   // pc before either.
   std::uint32_t offset_of(const Top& top, bool is_collecting) {
-    if (is_collecting || (top.call.status & (CallInfo::runs_hook | CallInfo::runs_finalizer)) != 0) {
+    if (is_collecting ||
+        (top.call.status & (CallInfo::runs_hook | CallInfo::runs_finalizer)) != 0) {
       return without_extra_argument(top.frame);
     }
     const Address position = stack_pointer(context_);

@@ -170,8 +170,8 @@ class Round {
     if (!copy_stack(top, task)) return false;
     // Before the check, so that nothing in the copy can be freed unnamed after it.
     for (const Chain::Link& link : top.links) link.state->want_attention();
-    const bool is_valid = (before.is_guarded && position() == before) ||
-                          (!is_running_ && cpu_ns() == cpu_before_ns);
+    const bool is_valid =
+        (before.is_guarded && position() == before) || (!is_running_ && cpu_ns() == cpu_before_ns);
     if (!is_valid) return false;
     if (thread_.is_wanted.exchange(false) && vmprof_sample_begin(thread_.mutator) != 0) {
       vmprof_sample_push(thread_.mutator, scratch_.frames.data(), scratch_.frames.size());

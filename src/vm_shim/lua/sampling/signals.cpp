@@ -17,7 +17,7 @@ constexpr int real_time_signals_tried = 8;
 std::atomic<int> chosen_signal{0};
 
 struct sigaction action_of(int signal) {
-  struct sigaction action {};
+  struct sigaction action{};
   sigaction(signal, nullptr, &action);
   return action;
 }
@@ -26,7 +26,7 @@ bool is_ours(int signal) { return signal != 0 && action_of(signal).sa_sigaction 
 
 bool take(int signal) {
   if (action_of(signal).sa_handler != SIG_DFL) return is_ours(signal);
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = on_signal;
   action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
   // A host's handler that ran inside this one could jump out of it, with a sample claimed.

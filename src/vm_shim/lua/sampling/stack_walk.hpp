@@ -8,11 +8,14 @@ namespace vmprof::lua {
 
 // Where a walk begins: the frame that was running.
 struct Top {
-  std::span<const Chain::Link> links;  // from the frame's coroutine outwards; empty if no script runs
+  std::span<const Chain::Link>
+      links;  // from the frame's coroutine outwards; empty if no script runs
   CallInfo call{};
   vmprof_frame frame{};
 
-  [[nodiscard]] bool is_script() const { return !links.empty() && frame.kind == VMPROF_FRAME_SCRIPT; }
+  [[nodiscard]] bool is_script() const {
+    return !links.empty() && frame.kind == VMPROF_FRAME_SCRIPT;
+  }
 };
 
 // `skip_one` leaves out the function that a call event is about to start.
@@ -76,7 +79,8 @@ class StackWalk {
     CallInfo call;
     vmprof_frame frame;
     for (; at != base_of(coroutine) && limit > 0; at = call.previous, --limit) {
-      if (!memory_.read(at, call) || !read_frame(memory_, memory_, stack, call, frame)) return false;
+      if (!memory_.read(at, call) || !read_frame(memory_, memory_, stack, call, frame))
+        return false;
       emit(call, frame);
       if (frame.kind == VMPROF_FRAME_SCRIPT) entry_ = frame.cell;
     }
@@ -89,7 +93,8 @@ class StackWalk {
   bool skip_middle(const Coroutine* coroutine, Address& at) {
     std::uint32_t remaining = 0;
     for (Address counted = at; counted != base_of(coroutine); ++remaining) {
-      if (remaining > max_stack_slots || !follow(counted, offsetof(CallInfo, previous))) return false;
+      if (remaining > max_stack_slots || !follow(counted, offsetof(CallInfo, previous)))
+        return false;
     }
     const std::uint32_t kept = depth_ - depth_ / 2;
     if (remaining <= kept) return true;

@@ -25,7 +25,8 @@ class StretchMemo {
   void recall(Landmark landmark, vmprof_frame& frame) const {
     const std::uint64_t key = key_of(landmark, frame);
     const std::uint64_t entry = offsets_[key % offsets_.size()].load(std::memory_order_relaxed);
-    if ((entry & check_bits) == (key & check_bits)) frame.offset = static_cast<std::uint32_t>(entry);
+    if ((entry & check_bits) == (key & check_bits))
+      frame.offset = static_cast<std::uint32_t>(entry);
   }
 
   // A tail call has already replaced the function that was running when the guard hears of it.

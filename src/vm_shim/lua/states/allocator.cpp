@@ -95,7 +95,8 @@ bool unnoticed(Work&& work) {
   // For a new object, `old_size` is its type.
   slot.last_made_an_object.store(block == nullptr && old_size != 0, relaxed);
   if (slot.quiet_for.load(relaxed) != __builtin_thread_pointer() || old_size == LUA_TTHREAD ||
-      old_size == sizeof(Prototype) || old_size == slot.coroutine_bytes.load(relaxed)) [[unlikely]] {
+      old_size == sizeof(Prototype) || old_size == slot.coroutine_bytes.load(relaxed))
+      [[unlikely]] {
     return allocate_slowly(context, block, old_size, size, slot);
   }
   return slot.host.load(relaxed)(context, block, old_size, size);
@@ -139,7 +140,8 @@ void wrap(State& state) {
 CoroutineSet list_coroutines(const State& state) {
   CoroutineSet coroutines;
   const Global& global = *state.global;
-  for (Address object : {global.objects, global.objects_with_finalizer, global.objects_to_finalize}) {
+  for (Address object :
+       {global.objects, global.objects_with_finalizer, global.objects_to_finalize}) {
     for (ObjectHeader header{}; object != 0; object = header.next) {
       DirectMemory{}.read(object, header);
       if (header.tag != tag::coroutine || object == address_of(state.main)) continue;

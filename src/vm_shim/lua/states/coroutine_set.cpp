@@ -31,7 +31,8 @@ void CoroutineSet::erase(Address coroutine) noexcept {
   // Later entries of the run move back, so that no search stops short at the hole.
   const std::size_t mask = slots_.size() - 1;
   std::size_t hole = slot_for(coroutine);
-  for (std::size_t slot = (hole + 1) & mask; slots_[slot].coroutine != 0; slot = (slot + 1) & mask) {
+  for (std::size_t slot = (hole + 1) & mask; slots_[slot].coroutine != 0;
+       slot = (slot + 1) & mask) {
     if (((slot - home_of(slots_[slot].coroutine)) & mask) >= ((slot - hole) & mask)) {
       slots_[hole] = slots_[slot];
       hole = slot;

@@ -53,7 +53,8 @@ World& World::create(const vmprof_vm& vm, const ThreadEvents& events) {
   const auto on_thread_end = [](void* thread) { get().end_thread(*static_cast<Thread*>(thread)); };
   if (pthread_key_create(&world->thread_end_key_, on_thread_end) != 0) throw std::bad_alloc();
   instance = world.release();
-  // Before the profiler's own handlers, so that these locks are taken after its, and given up first.
+  // Before the profiler's own handlers, so that these locks are taken after its, and given up
+  // first.
   pthread_atfork([] { get().lock_for_fork(); }, [] { get().unlock_after_fork(false); },
                  [] { get().unlock_after_fork(true); });
   instance->profiler_ = vmprof_new(&vm);

@@ -50,8 +50,9 @@ inline bool read_frame(Memory& memory, ObjectMemory& objects, const StackBounds&
   const Address next_offset = (call.saved_pc - prototype.code) / sizeof(Instruction);
   if (next_offset > static_cast<Address>(prototype.code_size)) return false;
   const bool was_tail_called = (call.status & CallInfo::was_tail_called) != 0;
-  frame = {cell_at(closure.body), static_cast<std::uint32_t>(next_offset == 0 ? 0 : next_offset - 1),
-           VMPROF_FRAME_SCRIPT, static_cast<std::uint16_t>(was_tail_called ? VMPROF_TAIL_CALLED : 0)};
+  frame = {cell_at(closure.body),
+           static_cast<std::uint32_t>(next_offset == 0 ? 0 : next_offset - 1), VMPROF_FRAME_SCRIPT,
+           static_cast<std::uint16_t>(was_tail_called ? VMPROF_TAIL_CALLED : 0)};
   return true;
 }
 

@@ -8,7 +8,6 @@
 #include <cstddef>
 #include <cstdint>
 
-
 #include "vm_shim/lua/vm/other_luas.hpp"
 
 namespace vmprof::lua {
@@ -199,18 +198,18 @@ inline std::int32_t jump_distance(Instruction word) {
 
 // As `luac -l` prints them.
 inline constexpr std::array opcode_names{
-    "MOVE",     "LOADI",      "LOADF",    "LOADK",    "LOADKX",   "LOADFALSE", "LFALSESKIP",
-    "LOADTRUE", "LOADNIL",    "GETUPVAL", "SETUPVAL", "GETTABUP", "GETTABLE",  "GETI",
-    "GETFIELD", "SETTABUP",   "SETTABLE", "SETI",     "SETFIELD", "NEWTABLE",  "SELF",
-    "ADDI",     "ADDK",       "SUBK",     "MULK",     "MODK",     "POWK",      "DIVK",
-    "IDIVK",    "BANDK",      "BORK",     "BXORK",    "SHRI",     "SHLI",      "ADD",
-    "SUB",      "MUL",        "MOD",      "POW",      "DIV",      "IDIV",      "BAND",
-    "BOR",      "BXOR",       "SHL",      "SHR",      "MMBIN",    "MMBINI",    "MMBINK",
-    "UNM",      "BNOT",       "NOT",      "LEN",      "CONCAT",   "CLOSE",     "TBC",
-    "JMP",      "EQ",         "LT",       "LE",       "EQK",      "EQI",       "LTI",
-    "LEI",      "GTI",        "GEI",      "TEST",     "TESTSET",  "CALL",      "TAILCALL",
-    "RETURN",   "RETURN0",    "RETURN1",  "FORLOOP",  "FORPREP",  "TFORPREP",  "TFORCALL",
-    "TFORLOOP", "SETLIST",    "CLOSURE",  "VARARG",   "VARARGPREP", "EXTRAARG"};
+    "MOVE",     "LOADI",    "LOADF",    "LOADK",    "LOADKX",     "LOADFALSE", "LFALSESKIP",
+    "LOADTRUE", "LOADNIL",  "GETUPVAL", "SETUPVAL", "GETTABUP",   "GETTABLE",  "GETI",
+    "GETFIELD", "SETTABUP", "SETTABLE", "SETI",     "SETFIELD",   "NEWTABLE",  "SELF",
+    "ADDI",     "ADDK",     "SUBK",     "MULK",     "MODK",       "POWK",      "DIVK",
+    "IDIVK",    "BANDK",    "BORK",     "BXORK",    "SHRI",       "SHLI",      "ADD",
+    "SUB",      "MUL",      "MOD",      "POW",      "DIV",        "IDIV",      "BAND",
+    "BOR",      "BXOR",     "SHL",      "SHR",      "MMBIN",      "MMBINI",    "MMBINK",
+    "UNM",      "BNOT",     "NOT",      "LEN",      "CONCAT",     "CLOSE",     "TBC",
+    "JMP",      "EQ",       "LT",       "LE",       "EQK",        "EQI",       "LTI",
+    "LEI",      "GTI",      "GEI",      "TEST",     "TESTSET",    "CALL",      "TAILCALL",
+    "RETURN",   "RETURN0",  "RETURN1",  "FORLOOP",  "FORPREP",    "TFORPREP",  "TFORCALL",
+    "TFORLOOP", "SETLIST",  "CLOSURE",  "VARARG",   "VARARGPREP", "EXTRAARG"};
 
 inline constexpr std::size_t max_stack_slots = 1'000'000;
 

@@ -1,5 +1,5 @@
-// The shim includes Lua through this file. With these symbols weak, another Lua can load the module and
-// be told that it is not supported, instead of failing on an undefined symbol.
+// The shim includes Lua through this file. With these symbols weak, another Lua can load the module
+// and be told that it is not supported, instead of failing on an undefined symbol.
 #pragma once
 
 #include <lua.hpp>

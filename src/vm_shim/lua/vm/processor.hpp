@@ -20,7 +20,9 @@ inline Address register_value(const ucontext_t& context, int number) {
   return static_cast<Address>(context.uc_mcontext.gregs[slots[static_cast<std::size_t>(number)]]);
 }
 inline Address stack_pointer(const ucontext_t& context) { return register_value(context, 7); }
-inline Address instruction_pointer(const ucontext_t& context) { return register_value(context, 16); }
+inline Address instruction_pointer(const ucontext_t& context) {
+  return register_value(context, 16);
+}
 inline void spin_pause() { __builtin_ia32_pause(); }
 
 #elif defined(__aarch64__)
