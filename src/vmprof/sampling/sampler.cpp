@@ -50,6 +50,24 @@ vmprof_thread_state Sampler::observe(const Watched& watched, std::int64_t interv
   return state == VMPROF_RUNNABLE ? VMPROF_RUNNING : state;
 }
 
+// The CPU clock, not the count of samples, divides wall time into running and waiting: a sampler
+// that shares a processor with the thread tends to run just after that blocks.
+Weight Sampler::weigh(Watched& watched, std::int64_t interval_ns, std::int64_t used_ns) const {
+  const std::int64_t period_ns = pacer_.period_ns();
+  const std::int64_t waited_ns = interval_ns - used_ns;
+  Weight weight{.rounds = 1};
+  if (watched.state == VMPROF_RUNNING) {
+    weight.cpu_ns = watched.running.charge(used_ns, interval_ns, period_ns);
+    weight.wall_ns[VMPROF_RUNNING] = weight.cpu_ns;
+    watched.waiting.carry(waited_ns);
+    weight.wall_ns[VMPROF_RUNNABLE] = watched.waiting.take_excess(period_ns);
+  } else {
+    watched.running.carry(used_ns);
+    weight.wall_ns[watched.state] = watched.waiting.charge(waited_ns, interval_ns, period_ns);
+  }
+  return weight;
+}
+
 void Sampler::sample(Watched& watched) {
   Mutator& mutator = *watched.mutator;
   const std::int64_t now_ns = clock_.now_ns();
@@ -61,14 +79,8 @@ void Sampler::sample(Watched& watched) {
   watched.wall_ns = now_ns;
   watched.cpu_ns = cpu_ns;
 
-  Weight weight{.rounds = 1};
-  weight.wall_ns[watched.state] = interval_ns;
-  if (watched.state == VMPROF_RUNNING) {
-    weight.cpu_ns = watched.ledger.charge(used_ns, interval_ns, pacer_.period_ns());
-  } else {
-    watched.ledger.carry(used_ns);
-    if (!wall_) return;
-  }
+  const Weight weight = weigh(watched, interval_ns, used_ns);
+  if (watched.state != VMPROF_RUNNING && !wall_) return;
 
   // A thread that has not run since its last sample is still where that sample found it.
   const bool is_unmoved = used_ns == 0 && watched.was_requested && mutator.is_answered();

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "vmprof/runtime/recorder.hpp"
-#include "vmprof/sampling/cpu_ledger.hpp"
 #include "vmprof/sampling/pacer.hpp"
+#include "vmprof/sampling/time_ledger.hpp"
 
 namespace vmprof {
 
@@ -39,13 +39,15 @@ class Sampler {
     std::int64_t cpu_ns = 0;
     vmprof_thread_state state = VMPROF_RUNNING;
     bool was_requested = false;  // since it last ran
-    CpuLedger ledger{};
+    TimeLedger running{};
+    TimeLedger waiting{};
   };
 
   Watched start_watching(Mutator& mutator) const;
   void withdraw(Mutator& mutator);
   [[nodiscard]] vmprof_thread_state observe(const Watched& watched, std::int64_t interval_ns,
                                             std::int64_t cpu_ns) const;
+  Weight weigh(Watched& watched, std::int64_t interval_ns, std::int64_t used_ns) const;
   void sample(Watched& watched);
 
   const vmprof_vm& vm_;

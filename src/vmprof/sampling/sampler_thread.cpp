@@ -1,6 +1,8 @@
 #include "vmprof/sampling/sampler_thread.hpp"
 
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <system_error>
@@ -9,6 +11,24 @@
 #include "vmprof/runtime/clock.hpp"
 
 namespace vmprof {
+namespace {
+
+// From Linux 6.12, a thread that asks for a short time slice displaces others as soon as it wakes.
+// Otherwise a sampler that shares a processor with a mutator runs only when that blocks.
+void ask_for_prompt_wakeups() {
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t slice_ns, deadline_ns, period_ns;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  attributes.slice_ns = 100'000;
+  if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+}  // namespace
 
 void Doorbell::wait(std::optional<std::int64_t> duration_ns) {
   if (!duration_ns) {
@@ -48,6 +68,7 @@ void SamplerThread::run() {
   prctl(PR_SET_NAME, "vmprof");
   // The default slack of 50 microseconds would line wake-ups up with the host's own timers.
   prctl(PR_SET_TIMERSLACK, 1UL);
+  ask_for_prompt_wakeups();
   while (!is_ending_) doorbell_.wait(step_());
 }
 
