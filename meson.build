@@ -17,7 +17,12 @@ lua_dep = dependency('lua5.4', 'lua-5.4', 'lua', version: ['>= 5.4.4', '< 5.5'],
 if lua_dep.found()
   subdir('src/vm_shim/lua')
 endif
-subdir('tools/vmprof')
+if get_option('tools').require(lua_dep.found()).disable_auto_if(meson.is_subproject()).allowed()
+  subdir('tools/vmprof')
+endif
+if get_option('examples').disable_auto_if(meson.is_subproject()).allowed()
+  subdir('examples')
+endif
 if get_option('tests').enabled()
   subdir('tests')
 endif

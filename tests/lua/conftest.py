@@ -1,4 +1,5 @@
 from collections import namedtuple
+from pathlib import Path
 
 import pprof
 import pytest
@@ -8,9 +9,10 @@ Profiled = namedtuple("Profiled", "samples stdout stderr path")
 
 @pytest.fixture(scope="session")
 def lua_env(build_dir):
-    """Lets scripts require `vmprof` and `clocks`."""
-    folders = ["src/vm_shim/lua", "tests/lua"]
-    return {"LUA_CPATH": "".join(f"{build_dir / folder}/?.so;" for folder in folders) + ";"}
+    """Lets any interpreter require `vmprof`, `clocks` and Debian's C modules."""
+    folders = [build_dir / "src/vm_shim/lua", build_dir / "tests/lua"]
+    folders += Path("/usr/lib").glob("*/lua/5.4")
+    return {"LUA_CPATH": "".join(f"{folder}/?.so;" for folder in folders) + ";"}
 
 
 @pytest.fixture

@@ -59,8 +59,11 @@ Weight Sampler::weigh(Watched& watched, std::int64_t interval_ns, std::int64_t u
   if (watched.state == VMPROF_RUNNING) {
     weight.cpu_ns = watched.running.charge(used_ns, interval_ns, period_ns);
     weight.wall_ns[VMPROF_RUNNING] = weight.cpu_ns;
-    watched.waiting.carry(waited_ns);
-    weight.wall_ns[VMPROF_RUNNABLE] = watched.waiting.take_excess(period_ns);
+    // What is left of the interval was spent waiting for a processor.
+    const std::int64_t displaced_ns = std::clamp<std::int64_t>(
+        interval_ns - weight.cpu_ns, 0, std::clamp<std::int64_t>(waited_ns, 0, 8 * period_ns));
+    watched.waiting.carry(waited_ns - displaced_ns);
+    weight.wall_ns[VMPROF_RUNNABLE] = displaced_ns + watched.waiting.take_excess(period_ns);
   } else {
     watched.running.carry(used_ns);
     weight.wall_ns[watched.state] = watched.waiting.charge(waited_ns, interval_ns, period_ns);

@@ -1,0 +1,21 @@
+test(
+  'lua-exact',
+  pytest,
+  args: pytest_args + [meson.current_source_dir()],
+  env: pytest_env,
+  depends: lua_test_depends + [game_loop],
+  suite: 'lua',
+  timeout: 300,
+)
+
+test(
+  'lua-parts',
+  executable(
+    'lua-parts-tests',
+    'parts_test.cpp',
+    include_directories: [public_headers, private_headers],
+    link_with: [doctest_main, lua_shim_objects],
+    dependencies: [doctest_dep, lua_headers],
+  ),
+  suite: 'unit',
+)

@@ -47,7 +47,7 @@ Place place_within(const Place& parent, const Node& field) {
 
 class Search {
  public:
-  explicit Search(const std::function<bool(const Node&)>& is_it) : is_it_(is_it) {}
+  explicit Search(const std::function<bool(const Value&)>& is_it) : is_it_(is_it) {}
 
   std::string run(Address registry) {
     for (const Node& field : copy_fields(registry)) {
@@ -72,7 +72,8 @@ class Search {
   void add_modules(Address loaded) {
     for (const Node& field : copy_fields(loaded)) {
       if (is_table(field)) next_.push_back(module_place(copy_string(field.key), field.payload));
-      if (is_it_(field)) found_.push_back({Rank::module, copy_string(field.key)});
+      if (is_it_({field.payload, field.tag}))
+        found_.push_back({Rank::module, copy_string(field.key)});
     }
   }
 
@@ -81,14 +82,20 @@ class Search {
     if (is_outranked || fields_ > max_fields || !seen_.insert(place.table).second) return;
     for (const Node& field : copy_fields(place.table)) {
       ++fields_;
-      if (is_it_(field)) found_.push_back(place_within(place, field));
+      if (is_it_({field.payload, field.tag})) found_.push_back(place_within(place, field));
       if (is_table(field) && found_.empty() && next_.size() < max_tables) {
         next_.push_back(place_within(place, field));
       }
     }
+    int index = 0;
+    for (const Value& item : copy_first_items(place.table)) {
+      ++index;
+      if (!is_it_(item)) continue;
+      found_.push_back({place.rank, place.name + "[" + std::to_string(index) + "]"});
+    }
   }
 
-  const std::function<bool(const Node&)>& is_it_;
+  const std::function<bool(const Value&)>& is_it_;
   std::vector<Place> next_;
   std::vector<Place> found_;
   std::set<Address> seen_;
@@ -97,7 +104,7 @@ class Search {
 
 }  // namespace
 
-std::string library_name(Address registry, const std::function<bool(const Node&)>& is_it) {
+std::string library_name(Address registry, const std::function<bool(const Value&)>& is_it) {
   return Search(is_it).run(registry);
 }
 

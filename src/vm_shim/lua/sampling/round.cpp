@@ -193,11 +193,10 @@ class Round {
         (top.call.status & CallInfo::runs_finalizer) == 0) {
       gc_phase = phase_of(*top.links[0].state->global);
     }
-    if (top.is_script() && gc_phase != VMPROF_GC_UNKNOWN) {
-      top.frame.offset = without_extra_argument(top.frame);
-    } else if (top.is_script()) {
-      thread_.scratch->memo.recall(StretchMemo::Landmark::last_saved_pc, top.frame);
-    }
+    const bool is_recalled =
+        top.is_script() && gc_phase == VMPROF_GC_UNKNOWN &&
+        thread_.scratch->memo.recall(StretchMemo::Landmark::last_saved_pc, top.frame);
+    if (top.is_script() && !is_recalled) top.frame.offset = without_extra_argument(top.frame);
     scratch_.frames.clear();
     const auto emit = [&](const vmprof_frame& frame) { scratch_.frames.push_back(frame); };
     if (gc_phase != VMPROF_GC_UNKNOWN) emit({nullptr, gc_phase, VMPROF_FRAME_GC, 0});

@@ -21,12 +21,13 @@ class StretchMemo {
                                           std::memory_order_relaxed);
   }
 
-  // Replaces the frame's offset, the landmark, with the one last learnt for it.
-  void recall(Landmark landmark, vmprof_frame& frame) const {
+  // Replaces the frame's offset, the landmark, with the one last learnt for it, if any.
+  bool recall(Landmark landmark, vmprof_frame& frame) const {
     const std::uint64_t key = key_of(landmark, frame);
     const std::uint64_t entry = offsets_[key % offsets_.size()].load(std::memory_order_relaxed);
-    if ((entry & check_bits) == (key & check_bits))
-      frame.offset = static_cast<std::uint32_t>(entry);
+    if ((entry & check_bits) != (key & check_bits)) return false;
+    frame.offset = static_cast<std::uint32_t>(entry);
+    return true;
   }
 
   // A tail call has already replaced the function that was running when the guard hears of it.

@@ -148,8 +148,9 @@ int learn(lua_State* L) {
   Calibration& result = trial_of(L).result;
   const auto function = [&](int index) { return address_of(lua_tocfunction(L, index)); };
   result.collectgarbage = function(1);
-  result.iterators = {
-      {function(2), "coroutine.wrap"}, {function(3), "ipairs"}, {function(4), "string.gmatch"}};
+  result.iterators = {{function(2), "wrapped coroutine"},
+                      {function(3), "ipairs iterator"},
+                      {function(4), "string.gmatch iterator"}};
   return 0;
 }
 

@@ -27,6 +27,13 @@ std::vector<Node> copy_fields(Address table) {
   return nodes;
 }
 
+std::vector<Value> copy_first_items(Address table) {
+  constexpr std::uint32_t max_count = 16;
+  const Table header = copy_item<Table>(table, 0).value_or(Table{});
+  if (header.tag != tag::table) return {};
+  return copy_array<Value>(header.array, std::min(header.array_limit, max_count));
+}
+
 std::optional<Prototype> copy_prototype(Address prototype) {
   const std::optional<Prototype> copy = copy_item<Prototype>(prototype, 0);
   return copy && copy->tag == tag::prototype ? copy : std::nullopt;

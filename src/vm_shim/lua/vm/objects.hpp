@@ -30,6 +30,9 @@ std::string copy_string(Address string, std::size_t max_size = 256);
 // The entries with short string keys. A huge table gives none.
 std::vector<Node> copy_fields(Address table);
 
+// The start of the array part.
+std::vector<Value> copy_first_items(Address table);
+
 std::optional<Prototype> copy_prototype(Address prototype);
 std::optional<Instruction> copy_instruction(const Prototype& prototype, std::uint32_t offset);
 // 0 without debug information.

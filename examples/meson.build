@@ -1,0 +1,3 @@
+if lua_dep.found()
+  game_loop = executable('game-loop', 'game_loop/main.cpp', dependencies: [vmprof_lua_dep, lua_dep])
+endif

@@ -1,0 +1,62 @@
+#include <doctest/doctest.h>
+
+#include <map>
+#include <random>
+
+#include "vm_shim/lua/naming/definition_name.hpp"
+#include "vm_shim/lua/states/coroutine_set.hpp"
+
+using namespace vmprof::lua;
+
+TEST_CASE("a definition is named as its author wrote it") {
+  CHECK(definition_name("", "local function add(a, b)", {"a", "b"}) == "add");
+  CHECK(definition_name("", "function Vector.add (a,b) -- function x(a, b)", {"a", "b"}) ==
+        "Vector.add");
+  CHECK(definition_name("", "function a.b:c(x, ...)", {"self", "x"}) == "a.b:c");
+  CHECK(definition_name("", "\tlocal f <const> = function()", {}) == "f");
+  CHECK(definition_name("", "do M.handlers[kind] = function() end", {}) == "M.handlers[kind]");
+  CHECK(definition_name("", "{ ['on click'] = function(e)", {"e"}) == "on click");
+  CHECK(definition_name("M.long =", "  function(a,", {"a", "b"}) == "M.long");
+  CHECK(definition_name("", "print('function no()', [[function no()]]) yes = function()", {}) ==
+        "yes");
+}
+
+TEST_CASE("an anonymous function has an empty name") {
+  CHECK(definition_name("x = 1", "return function(a)", {"a"}) == "");
+  CHECK(definition_name("", "if x == function() end then", {}) == "");
+}
+
+TEST_CASE("parameters pick among the definitions on one line, or nothing does") {
+  const char* line = "function outer(a) return function(b) end end";
+  CHECK(definition_name("", line, {"a"}) == "outer");
+  CHECK(definition_name("", line, {"b"}) == "");
+  CHECK_FALSE(definition_name("", line, {"edited"}));
+  CHECK_FALSE(definition_name("", "function f() end function g() end", {}));
+  CHECK_FALSE(definition_name("", "x = 'unfinished \\", {}));
+}
+
+TEST_CASE("the coroutine set agrees with a map as it grows and shrinks") {
+  CoroutineSet set;
+  std::map<Address, vmprof_labels> model;
+  std::mt19937 random(1);
+  const auto any_address = [&] { return Address{4096} + random() % 3000 * 208; };
+  for (const unsigned put_percent : {80U, 0U, 50U}) {
+    for (vmprof_labels step = 0; step < 40'000; ++step) {
+      const Address address = any_address();
+      const CoroutineSet::Entry* entry = set.find(address);
+      const bool agrees = model.contains(address)
+                              ? entry != nullptr && entry->labels == model[address]
+                              : entry == nullptr;
+      if (!agrees) FAIL("differs at step ", step);
+      if (random() % 100 < put_percent) {
+        set.put({address, step});
+        model[address] = step;
+      } else {
+        set.erase(address);
+        model.erase(address);
+      }
+    }
+    set.put({8, 0});
+    CHECK(set.is_small() == (put_percent == 0));
+  }
+}
