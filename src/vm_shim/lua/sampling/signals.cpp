@@ -69,6 +69,12 @@ bool set_tick(Thread& thread, int signal) {
   return timer_settime(*thread.tick_timer, 0, &once, nullptr) == 0;
 }
 
+bool is_counting_down(const Thread& thread) {
+  itimerspec left{};
+  return thread.tick_timer && timer_gettime(*thread.tick_timer, &left) == 0 &&
+         left.it_value.tv_nsec != 0;
+}
+
 }  // namespace
 
 void choose_signal() {
@@ -94,6 +100,8 @@ bool keep_ticking(Thread& thread, std::int64_t now) {
   if (is_tick_due && now - tick_set_ns < overdue_ns) return true;
   const int signal = usable_signal();
   if (signal != 0 && !thread.blocks_signal) {
+    // On a busy machine ticks are late. Setting the timer each round would put it off for ever.
+    if (is_tick_due && signal == thread.tick_signal && is_counting_down(thread)) return false;
     // An overdue tick may mean that the signal is blocked, or that a host's handler has had it.
     if (set_tick(thread, signal)) {
       if (is_tick_due) thread.tick_set_ns = tick_set_ns;
