@@ -43,14 +43,18 @@ struct State {
   vmprof_labels main_labels = 0;
   AllocatorSlot* slot = nullptr;
   // The allocator through which all frees are known to reach the slot.
-  std::atomic<lua_Alloc> trusted_allocator{nullptr};
+  mutable std::atomic<lua_Alloc> trusted_allocator{nullptr};
 
   // Changed only under the world's lock.
   std::atomic<Thread*> owner{nullptr};
   std::atomic<State*> next_of_owner{nullptr};
 
-  // If not, the coroutines listed may have been freed.
-  [[nodiscard]] bool is_tracked() const { return peek(global->allocate) == trusted_allocator; }
+  // If not, the coroutines listed may have been freed. That stays so if the host puts it back.
+  [[nodiscard]] bool is_tracked() const {
+    if (peek(global->allocate) == trusted_allocator) return true;
+    trusted_allocator = nullptr;
+    return false;
+  }
   void want_attention() const { slot->quiet_for.store(nullptr); }
 };
 
