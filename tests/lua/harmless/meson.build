@@ -1,0 +1,58 @@
+threads_dep = dependency('threads')
+harmless_modules = []
+foreach name : ['blocking', 'hooks', 'process', 'signals']
+  harmless_modules += shared_module(
+    name,
+    'modules/@0@.c'.format(name),
+    name_prefix: '',
+    dependencies: [lua_headers, threads_dep],
+  )
+endforeach
+
+host_objects = static_library(
+  'host-objects',
+  'host/allocators.c',
+  'host/main.c',
+  'host/states.c',
+  include_directories: public_headers,
+  dependencies: lua_headers,
+)
+host_variants = {
+  'host': [lua_dep],
+  'host-static': [dependency('lua5.4', static: true)],
+  'host-c++': [dependency('lua5.4-c++')],
+  'host-c++-static': [dependency('lua5.4-c++', static: true)],
+  'host-odd-lua': [lua_dep, declare_dependency(sources: files('host/odd_lua.c'))],
+}
+harmless_hosts = [executable('unloading-host', 'host/unloading_host.c', dependencies: lua_dep)]
+foreach name, lua_variant : host_variants
+  harmless_hosts += executable(
+    name,
+    link_whole: host_objects,
+    link_language: 'cpp',
+    dependencies: lua_variant + [vmprof_lua_dep, threads_dep],
+    export_dynamic: true,
+  )
+endforeach
+
+harmless_suites = {
+  'blocking_calls': ['lua'],
+  'builds_of_lua': ['lua'],
+  'hooks': ['lua'],
+  'memory': ['lua'],
+  'mutators': ['lua', 'concurrent'],
+  'process_life': ['lua'],
+  'signals': ['lua'],
+  'survival': ['lua'],
+}
+foreach name, suites : harmless_suites
+  test(
+    'harmless ' + name,
+    pytest,
+    args: pytest_args + [meson.current_source_dir() / 'test_@0@.py'.format(name)],
+    env: pytest_env,
+    depends: lua_test_depends + harmless_modules + harmless_hosts,
+    suite: suites,
+    timeout: 120,
+  )
+endforeach

@@ -1,0 +1,91 @@
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "host.h"
+
+typedef struct Heap {
+  struct Heap* self; /* tells this context from any other */
+  size_t used;
+  size_t limit;
+  lua_Alloc replaced;
+} Heap;
+
+/* Volatile, or the compiler would drop a store to a block that is about to be freed. */
+static void* (*volatile const fill)(void*, int, size_t) = memset;
+
+static void* allocate_moving(void* context, void* block, size_t old_size, size_t size) {
+  Heap* heap = context;
+  if (block == NULL) old_size = 0;
+  if (size > old_size && heap->used + (size - old_size) > heap->limit) return NULL;
+  void* moved = size == 0 ? NULL : malloc(size);
+  if (size != 0 && moved == NULL) return NULL;
+  if (moved != NULL) fill(moved, 0xAB, size);
+  if (block != NULL) {
+    if (moved != NULL) memcpy(moved, block, old_size < size ? old_size : size);
+    fill(block, 0xDD, old_size);
+    free(block);
+  }
+  heap->used += size - old_size;
+  return moved;
+}
+
+static void* allocate_chaining(void* context, void* block, size_t old_size, size_t size) {
+  return ((Heap*)context)->replaced(context, block, old_size, size);
+}
+
+static void* allocate_bypassing(void* context, void* block, size_t old_size, size_t size) {
+  return allocate_moving(context, block, old_size, size);
+}
+
+static Heap* heap_of(lua_State* L) {
+  void* context = NULL;
+  lua_getallocf(L, &context);
+  return context;
+}
+
+lua_State* new_state_with_moving_allocator(void) {
+  Heap* heap = malloc(sizeof *heap);
+  *heap = (Heap){.self = heap, .limit = SIZE_MAX};
+  return lua_newstate(allocate_moving, heap);
+}
+
+void close_state(lua_State* L) {
+  Heap* heap = heap_of(L);
+  lua_close(L);
+  if (heap->used != 0) abort();
+  free(heap);
+}
+
+static int has_own_context(lua_State* L) {
+  lua_pushboolean(L, heap_of(L)->self == heap_of(L));
+  return 1;
+}
+
+/* limit_growth([bytes]) */
+static int limit_growth(lua_State* L) {
+  Heap* heap = heap_of(L);
+  heap->limit = lua_isnone(L, 1) ? SIZE_MAX : heap->used + (size_t)luaL_checkinteger(L, 1);
+  return 0;
+}
+
+/* replace_allocator("chaining" or "bypassing"): whether it calls the one that it replaces. */
+static int replace_allocator(lua_State* L) {
+  static const char* const kinds[] = {"chaining", "bypassing", NULL};
+  const int bypasses = luaL_checkoption(L, 1, NULL, kinds);
+  Heap* heap = heap_of(L);
+  heap->replaced = lua_getallocf(L, NULL);
+  lua_setallocf(L, bypasses ? allocate_bypassing : allocate_chaining, heap);
+  return 0;
+}
+
+static int restore_allocator(lua_State* L) {
+  lua_setallocf(L, heap_of(L)->replaced, heap_of(L));
+  return 0;
+}
+
+const luaL_Reg allocator_functions[] = {{"has_own_context", has_own_context},
+                                        {"limit_growth", limit_growth},
+                                        {"replace_allocator", replace_allocator},
+                                        {"restore_allocator", restore_allocator},
+                                        {NULL, NULL}};

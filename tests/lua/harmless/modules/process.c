@@ -1,0 +1,72 @@
+/* The Lua module `process`: fork, wait, exec, limits and a sandbox. */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <lauxlib.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static int fork_process(lua_State* L) {
+  fflush(NULL);
+  const pid_t child = fork();
+  if (child < 0) return luaL_error(L, "cannot fork");
+  if (child == 0) alarm(20); /* so that a child that hangs does not outlive the test */
+  lua_pushinteger(L, child);
+  return 1;
+}
+
+/* The child's status, or minus the signal that killed it. */
+static int wait_for(lua_State* L) {
+  int status = 0;
+  if (waitpid((pid_t)luaL_checkinteger(L, 1), &status, 0) < 0) return luaL_error(L, "cannot wait");
+  lua_pushinteger(L, WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status));
+  return 1;
+}
+
+static int exec_with_one_argument(lua_State* L) {
+  const char* program = luaL_checkstring(L, 1);
+  fflush(NULL);
+  execl(program, program, luaL_checkstring(L, 2), (char*)NULL);
+  return luaL_error(L, "cannot run %s", program);
+}
+
+/* Stands in for a full disk: writes past this size fail. */
+static int limit_file_size(lua_State* L) {
+  const rlim_t bytes = (rlim_t)luaL_checkinteger(L, 1);
+  const struct rlimit limit = {bytes, bytes};
+  return setrlimit(RLIMIT_FSIZE, &limit) == 0 ? 0 : luaL_error(L, "cannot limit files");
+}
+
+/* From now on the system call fails with EPERM, in this thread and in those that it starts. */
+static int deny(lua_State* L) {
+  static const char* const names[] = {"process_vm_readv", "timer_create", "tgkill", NULL};
+  static const unsigned numbers[] = {SYS_process_vm_readv, SYS_timer_create, SYS_tgkill};
+  const unsigned number = numbers[luaL_checkoption(L, 1, NULL, names)];
+  struct sock_filter steps[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  const struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0) {
+    return luaL_error(L, "cannot install a seccomp filter");
+  }
+  return 0;
+}
+
+int luaopen_process(lua_State* L) {
+  static const luaL_Reg functions[] = {{"fork", fork_process},
+                                       {"wait", wait_for},
+                                       {"exec", exec_with_one_argument},
+                                       {"deny", deny},
+                                       {"limit_file_size", limit_file_size},
+                                       {NULL, NULL}};
+  luaL_newlib(L, functions);
+  return 1;
+}

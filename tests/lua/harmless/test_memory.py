@@ -1,0 +1,77 @@
+"""The host's allocator moves every block and poisons the old one, so a stale read shows."""
+
+import pprof
+import pytest
+from pytest import approx
+
+CHURN = "local sum = 0 for round = 1, %d do sum = sum + work.churn(round) %s end print(sum)\n"
+AFTERWARDS = """
+local function afterwards() work.spin(0.1) end
+coroutine.wrap(function() afterwards() end)()
+"""
+
+
+@pytest.mark.parametrize("mode", ["incremental", "generational"])
+def test_freed_memory_is_never_read(unchanged, mode):
+    outcome = unchanged(f"collectgarbage '{mode}'\n" + CHURN % (400, ""), host="host")
+    assert pprof.percent(outcome.samples, pprof.within("work.churn")) > 70
+    names = {name for sample in outcome.samples for name in pprof.names(sample)}
+    assert all(name.isascii() and name.isprintable() for name in names)
+
+
+def test_the_allocators_context_stays_the_hosts(stressed):
+    assert stressed("work.spin(0.02) print(host.has_own_context())", host="host").stdout == "true\n"
+
+
+@pytest.mark.parametrize("kind", ["chaining", "bypassing"])
+def test_the_host_can_replace_its_allocator(unchanged, seconds_in, kind):
+    replace = f"if round == 50 then host.replace_allocator '{kind}' end"
+    outcome = unchanged(CHURN % (150, replace) + AFTERWARDS, host="host")
+    assert seconds_in(outcome.samples, "afterwards") == approx(0.1, rel=0.3)
+
+
+@pytest.mark.parametrize("kind", ["chaining", "bypassing"])
+def test_the_host_can_swap_allocators_back_and_forth(
+    unchanged, seconds_in, sanitizer_runtime, kind
+):
+    if kind == "bypassing" and sanitizer_runtime:
+        pytest.skip("a known limit: if no round sees the swap, freed coroutines are read")
+    swap = f"host.replace_allocator '{kind}' work.churn(round % 4) collectgarbage()"
+    outcome = unchanged(CHURN % (150, swap + " host.restore_allocator()") + AFTERWARDS, host="host")
+    assert seconds_in(outcome.samples, "afterwards") == approx(0.1, rel=0.3)
+
+
+def test_a_memory_limit_stays_an_ordinary_error(unchanged):
+    outcome = unchanged(
+        """
+        local function fill(bytes)
+          host.limit_growth(bytes)
+          local list
+          while true do list = {list, coroutine.create(fill), function() return list end} end
+        end
+        local messages = {}
+        for round = 1, 200 do
+          local _, message = pcall(fill, 20000 + 97 * round)
+          host.limit_growth()
+          messages[message] = (messages[message] or 0) + 1
+          collectgarbage()
+        end
+        for message, count in pairs(messages) do print(message, count) end""",
+        host="host",
+    )
+    assert outcome.stdout == "not enough memory\t200\n"
+
+
+def test_sampled_code_is_collected_and_finalized_on_time(unchanged):
+    outcome = unchanged("""
+        local late, finalized = 0, 0
+        for round = 1, 100 do
+          local token = setmetatable({}, {__gc = function() finalized = finalized + 1 end})
+          local chunk = load "local token = ... return function() for _ = 1, 1e5 do end end, token"
+          coroutine.wrap(function(held) chunk(held)() end)(token)
+          token, chunk = nil, nil
+          collectgarbage()
+          if finalized < round then late = late + 1 end
+        end
+        print(late)""")
+    assert outcome.stdout == "0\n"

@@ -1,0 +1,105 @@
+"""Forking, closing, unloading and exiting, at any moment."""
+
+import pprof
+import pytest
+from pytest import approx
+
+FORKS = """
+local process = require "process"
+local function in_parent() work.spin(0.01) end
+local function in_child() work.spin(0.05) end
+for _ = 1, 5 do
+  in_parent()
+  local child = process.fork()
+  if child == 0 then
+    in_child()
+    work.churn(20)
+    os.exit(7, true)
+  end
+  print(process.wait(child))
+end
+"""
+
+
+def test_a_forked_child_leaves_the_parents_profile_alone(unchanged, seconds_in):
+    outcome = unchanged(FORKS)
+    assert seconds_in(outcome.samples, "in_child") == 0
+    assert seconds_in(outcome.samples, "in_parent") == approx(0.05, rel=0.4)
+    assert outcome.stderr.count("s of CPU") == 1
+
+
+def test_a_forked_child_writes_its_own_profile_given_the_pid(stressed, seconds_in, tmp_path):
+    outcome = stressed(FORKS, "--trace-out=%p.pprof")
+    assert outcome.stdout == "7\n" * 5
+    assert seconds_in(outcome.samples, "in_child") == 0
+    profiles = [pprof.read(path) for path in tmp_path.glob("*.pprof")]
+    children = [samples for samples in profiles if seconds_in(samples, "in_parent") == 0]
+    assert len(profiles) == 6
+    assert [seconds_in(child, "in_child") for child in children] == approx([0.05] * 5, rel=0.4)
+
+
+def test_forking_while_another_thread_is_sampled_does_not_hang(stressed):
+    outcome = stressed(
+        """
+        local process, failures = require "process", 0
+        local other = host.open [[
+          local work = require "work"
+          -- It allocates nothing, because a sanitizer's malloc can be left locked by a fork.
+          return function() work.spin(0.3) end]]
+        local thread = host.spawn(other, "other")
+        work.spin(0.03)
+        for _ = 1, 20 do
+          local child = process.fork()
+          if child == 0 then process.exec("/bin/true", "") end
+          if process.wait(child) ~= 0 then failures = failures + 1 end
+        end
+        host.join(thread)
+        print(failures)""",
+        host="host",
+    )
+    assert outcome.stdout == "0\n"
+
+
+ENDINGS = {
+    "os.exit": ("os.exit(3)", 3),
+    "os.exit that closes": ("os.exit(3, true)", 3),
+    "error": ("error 'the end'", 1),
+    "in a coroutine": ("coroutine.wrap(os.exit)(3, true)", 3),
+    "in a finalizer": ("setmetatable({}, {__gc = function() os.exit(3) end}) collectgarbage()", 3),
+    "in a hook": ("debug.sethook(function() os.exit(3, true) end, 'c') print()", 3),
+    "busy while closing": ("kept = setmetatable({}, {__gc = function() work.churn(49) end})", 0),
+}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_any_ending_keeps_the_status_and_the_profile(unchanged, seconds_in, ending):
+    statement, status = ENDINGS[ending]
+    source = f"local function busy() work.spin(0.05) end busy() print 'done' {statement}"
+    outcome = unchanged(source, status=status)
+    assert seconds_in(outcome.samples, "busy") == approx(0.05, rel=0.4)
+    assert outcome.stderr.count("s of CPU") == 1
+
+
+def test_exit_from_another_thread_keeps_the_profile(stressed, seconds_in):
+    outcome = stressed(
+        """
+        host.spawn(host.open [[
+          local function leaver() require("work").spin(0.1) end
+          return function() leaver() os.exit(3) end]], "leaver")
+        while true do work.churn(25) end""",
+        host="host",
+        status=3,
+    )
+    assert seconds_in(outcome.samples, "leaver") == approx(0.1, rel=0.3)
+    assert seconds_in(outcome.samples, "work.churn") > 0
+
+
+def test_unloading_the_module_is_safe(run_script, stress, seconds_in, tmp_path):
+    source = f"""
+        require("vmprof").start "{' '.join(stress)}"
+        local function busy() work.spin(0.03) end
+        busy()
+        print "done" """
+    done = run_script(source, host="unloading-host")
+    assert (done.returncode, done.stdout) == (0, "done\n" * 5), done.stderr
+    assert seconds_in(pprof.read(tmp_path / "p.pb.gz"), "busy") == approx(0.15, rel=0.3)

@@ -1,0 +1,113 @@
+"""The host's signals stay its own, and a sandbox costs precision at most."""
+
+import pytest
+from pytest import approx
+
+SIGNALS = 'local signals, process = require "signals", require "process"\n'
+
+# Stretches long enough to be signalled. Prints the CPU time that they took.
+BUSY = """
+local function busy()
+  local cpu, turns = require("clocks").cpu, work.turns(0.01)
+  local start = cpu()
+  for _ = 1, 15 do
+    for _ = 1, turns do end
+    assert(require("blocking").call("ppoll"), "EINTR")
+  end
+  print(cpu() - start)
+end
+busy()
+"""
+DEGRADED = "cannot be signalled"
+
+
+@pytest.fixture
+def check_busy(seconds_in):
+    """The profile has BUSY's time, within 25%. Returns what the script printed after it."""
+
+    def check(outcome):
+        measured, *rest = outcome.stdout.split()
+        assert seconds_in(outcome.samples, "busy") == approx(float(measured), rel=0.25)
+        return rest
+
+    return check
+
+
+@pytest.mark.parametrize("which", ["signals.URG", ""])
+def test_a_handler_installed_before_gets_only_the_hosts_signals(started_late, check_busy, which):
+    outcome = started_late(
+        SIGNALS + f"signals.handle({which})",
+        BUSY + "signals.raise(signals.URG) print(signals.take_count())",
+    )
+    assert check_busy(outcome) == ["1"]
+    assert (DEGRADED in outcome.stderr) == (which == "")
+
+
+@pytest.mark.parametrize("which", ["signals.URG", ""])
+def test_a_handler_installed_later_stays(stressed, check_busy, which):
+    outcome = stressed(
+        SIGNALS
+        + f"work.spin(0.02) signals.handle({which})"
+        + BUSY
+        + "print(signals.take_count()) signals.raise(signals.URG) print(signals.take_count())"
+    )
+    strays, own = check_busy(outcome)
+    assert int(strays) <= 1  # the timer that was already set
+    assert own == "1"
+
+
+@pytest.mark.parametrize("which", ["signals.URG", ""])
+def test_signals_blocked_before_are_not_sent(started_late, check_busy, which):
+    outcome = started_late(SIGNALS + f"signals.block({which})", BUSY)
+    check_busy(outcome)
+    assert (DEGRADED in outcome.stderr) == (which == "")
+
+
+@pytest.mark.parametrize("which", ["signals.URG", ""])
+def test_signals_blocked_later_lose_no_time(stressed, check_busy, which):
+    source = SIGNALS + f"work.spin(0.02) signals.block({which})" + BUSY.replace("ppoll", "poll")
+    outcome = stressed(source)
+    check_busy(outcome)
+    assert DEGRADED in outcome.stderr
+
+
+def test_no_signal_arrives_after_stop(started_late):
+    outcome = started_late(
+        SIGNALS,
+        """
+        local vmprof, turns = require "vmprof", work.turns(0.005)
+        for round = 1, 10 do
+          for _ = 1, turns do end
+          vmprof.stop()
+          signals.handle()
+          work.spin(0.01)
+          signals.reset()
+          if round < 10 then vmprof.start "--trace-rate=20000 --trace-budget=off" end
+        end
+        print(signals.take_count())""",
+    )
+    assert outcome.stdout == "0\n"
+
+
+@pytest.mark.parametrize("blocks", ["", "signals.block() for _ = 1, 4 * turns do end"])
+def test_no_signal_arrives_after_exec(run_script, stress, lua, tmp_path, blocks):
+    (tmp_path / "next.lua").write_text(
+        SIGNALS + "signals.handle() signals.unblock() require('work').spin(0.02)"
+        "print(signals.take_count())"
+    )
+    # With SIGURG taken, the profiler uses a signal that would kill the next program.
+    done = run_script(f"""{SIGNALS}
+        signals.handle(signals.URG)
+        require("vmprof").start "{' '.join(stress)}"
+        local turns = work.turns(0.01)
+        for _ = 1, turns do end
+        {blocks}
+        process.exec("{lua}", "next.lua")""")
+    assert (done.returncode, done.stdout) == (0, "0\n"), done.stderr
+
+
+@pytest.mark.parametrize("call", ["process_vm_readv", "timer_create", "tgkill"])
+def test_a_denied_system_call_loses_no_time(started_late, check_busy, call):
+    outcome = started_late(SIGNALS + f"process.deny '{call}'", BUSY)
+    check_busy(outcome)
+    assert (DEGRADED in outcome.stderr) or call != "timer_create"
