@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "vmprof/output/output_file.hpp"
+#include "vmprof/output/terminal_text.hpp"
 #include "vmprof/profile/error.hpp"
 
 namespace vmprof {
@@ -29,7 +30,8 @@ void Messages::warn(const std::string& text) {
     const std::scoped_lock lock(mutex_);
     if (!said_.insert(text).second) return;
   }
-  if (!host_.send_message(text)) print("vmprof: " + text + "\n");
+  const std::string line = printable(text);
+  if (!host_.send_message(line)) print("vmprof: " + line + "\n");
 }
 
 std::string Messages::render(const ReportOptions& options) {

@@ -55,8 +55,12 @@ void Session::pause() {
 }
 
 std::optional<std::int64_t> Session::step() {
-  if (is_paused() && is_flushed_) return std::nullopt;
-  if (!is_paused() && clock_.now_ns() >= sampler_.next_round_ns()) sampler_.run_round();
+  if (is_paused()) {
+    recorder_.collect();  // or the last samples would hold their cells for the whole pause
+    if (is_flushed_ || !files_.has_streams()) return std::nullopt;
+  } else if (clock_.now_ns() >= sampler_.next_round_ns()) {
+    sampler_.run_round();
+  }
   if (clock_.now_ns() >= next_flush_ns_) {
     flush();
     is_flushed_ = is_paused();
