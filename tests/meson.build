@@ -1,3 +1,4 @@
 subdir('unit')
+subdir('core')
 subdir('command')
 subdir('lua')

@@ -1,0 +1,221 @@
+// From the request to the ring: the bounded stack, the ring and the handshake.
+#include <doctest/doctest.h>
+#include <rapidcheck.h>
+#include <rapidcheck/detail/TestListenerAdapter.h>
+
+#include <vector>
+
+#include "core/recording.hpp"
+#include "vmprof/profile/error.hpp"
+
+namespace vmprof::test {
+namespace {
+
+// A frame is its offset; an omission is its count, negated.
+using Outline = std::vector<int>;
+
+Outline outline(std::span<const vmprof_frame> frames) {
+  Outline numbers;
+  for (const vmprof_frame& frame : frames) {
+    const auto offset = static_cast<int>(frame.offset);
+    numbers.push_back(frame.kind == VMPROF_FRAME_OMITTED ? -offset : offset);
+  }
+  return numbers;
+}
+
+std::vector<vmprof_frame> numbered_frames(int first, int end,
+                                          std::uint16_t kind = VMPROF_FRAME_SCRIPT) {
+  std::vector<vmprof_frame> frames;
+  for (int i = first; i < end; ++i) {
+    frames.push_back({nullptr, static_cast<std::uint32_t>(i), kind, 0});
+  }
+  return frames;
+}
+
+Outline both_ends(int height, int depth) {
+  Outline kept;
+  for (int i = 0; i < height; ++i) {
+    if (height > depth && i == depth / 2) {
+      kept.push_back(depth - height);
+      i += height - depth;
+    }
+    kept.push_back(i);
+  }
+  return kept;
+}
+
+int draw(int least, int most) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1));
+}
+
+void check_property(void (*property)()) {
+  rc::detail::TestParams parameters;
+  parameters.seed = 1;
+  parameters.maxSuccess = 200;
+  rc::detail::TestListenerAdapter silent;
+  const auto result =
+      rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters, silent);
+  std::ostringstream message;
+  rc::detail::printResultMessage(result, message);
+  CHECK_MESSAGE(result.is<rc::detail::SuccessResult>(), message.str());
+}
+
+TEST_CASE("a bounded stack keeps both ends, whether it or the VM skips the middle") {
+  check_property([] {
+    const int depth = draw(8, 21);
+    BoundedStack stack(static_cast<std::uint32_t>(depth));
+    for (int reuse = 0; reuse < 3; ++reuse) {
+      const int height = draw(0, 70);
+      const int inner = draw(depth / 2, depth + 5);
+      const int outer = draw(depth - depth / 2, depth + 5);
+      const int skipped = draw(0, 1) * std::max(0, height - inner - outer);
+      const int split = std::min(inner, height);
+      const vmprof_frame omission{nullptr, static_cast<std::uint32_t>(skipped),
+                                  VMPROF_FRAME_OMITTED, 0};
+      stack.clear();
+      stack.push(numbered_frames(0, split));
+      if (skipped > 0) stack.push({&omission, 1});
+      stack.push(numbered_frames(split + skipped, height));
+      RC_ASSERT(outline(stack.finish()) == both_ends(height, depth));
+    }
+  });
+}
+
+TEST_CASE("label sets follow the stack, take none of its depth, and the inner ones are kept") {
+  BoundedStack stack(8);
+  stack.push(numbered_frames(0, 2));
+  stack.push(numbered_frames(100, 140, VMPROF_FRAME_LABELS));
+  stack.push(numbered_frames(2, 11));
+  Outline expected{0, 1, 2, 3, -3, 7, 8, 9, 10};
+  for (int set = 100; set < 116; ++set) expected.push_back(set);
+  CHECK(outline(stack.finish()) == expected);
+}
+
+TEST_CASE("the ring returns samples whole and in order as it wraps around") {
+  SampleRing ring(5);
+  RawSample sample;
+  for (int first = 0; first < 90; first += 3) {
+    for (int i = first; i < first + 3; ++i) {
+      REQUIRE(ring.push({.weight = {}, .time_ns = i}, numbered_frames(i, i + i % 6)));
+    }
+    for (int i = first; i < first + 3; ++i) {
+      REQUIRE(ring.pop(sample));
+      CHECK(sample.header.time_ns == i);
+      CHECK(outline(sample.frames) == outline(numbered_frames(i, i + i % 6)));
+    }
+    CHECK_FALSE(ring.pop(sample));
+  }
+}
+
+TEST_CASE("a sample that does not fit leaves nothing in the ring") {
+  SampleRing ring(2);
+  CHECK_FALSE(ring.push({}, numbered_frames(0, 1000)));
+  REQUIRE(ring.push({}, numbered_frames(7, 9)));
+  RawSample sample;
+  REQUIRE(ring.pop(sample));
+  CHECK(outline(sample.frames) == Outline{7, 8});
+  CHECK_FALSE(ring.pop(sample));
+}
+
+struct Handshake : Recording {
+  ToyFunction first{"first"};
+  ToyFunction second{"second"};
+
+  void commit(ToyFunction& function) {
+    const vmprof_frame frame = function.at();
+    vmprof_sample_push(&mutator, &frame, 1);
+    vmprof_sample_commit(&mutator, nullptr);
+  }
+
+  void defer(std::uint32_t lane, std::int64_t cpu_ns) {
+    request(cpu_ns);
+    REQUIRE(vmprof_sample_begin(&mutator) != 0);
+    vmprof_sample_defer(&mutator, lane);
+  }
+};
+
+TEST_CASE_FIXTURE(Handshake, "a request has one holder and one answer") {
+  CHECK(vmprof_poll(&mutator) == 0);
+  CHECK(vmprof_sample_begin(&mutator) == 0);
+  request();
+  CHECK(vmprof_poll(&mutator) == 1);
+  CHECK(vmprof_sample_begin(&mutator) == 256);
+  CHECK(vmprof_sample_begin(&mutator) == 0);
+  CHECK_FALSE(mutator.is_answered());
+  commit(first);
+  CHECK(mutator.is_answered());
+  CHECK(vmprof_poll(&mutator) == 0);
+}
+
+TEST_CASE_FIXTURE(Handshake, "a late answer takes all the time since the last one") {
+  for (const int cpu_ns : {100, 20, 3}) request(cpu_ns);
+  safepoint(&mutator, {first.at()});
+  sample({second.at()});
+  CHECK(cpu() == Totals{{"first", 123}, {"second", 1}});
+  CHECK(totals(recorder, "samples") == Totals{{"first", 1}, {"second", 1}});
+}
+
+TEST_CASE_FIXTURE(Handshake, "a full ring is counted, and the next sample takes the time") {
+  for (int i = 0; i < 11; ++i) sample({first.at()});
+  CHECK(cpu() == Totals{{"first", 8}});
+  sample({second.at()});
+  CHECK(cpu() == Totals{{"first", 8}, {"second", 4}});
+  CHECK(lost("ring full") == 3);
+}
+
+TEST_CASE_FIXTURE(Handshake, "cancelling drops the frames and leaves the request open") {
+  request(5);
+  REQUIRE(vmprof_sample_begin(&mutator) != 0);
+  const vmprof_frame dropped = first.at();
+  vmprof_sample_push(&mutator, &dropped, 1);
+  vmprof_sample_cancel(&mutator);
+  CHECK(safepoint(&mutator, {second.at()}));
+  CHECK(cpu() == Totals{{"second", 5}});
+}
+
+TEST_CASE_FIXTURE(Handshake, "each lane keeps its own time") {
+  defer(0, 1);
+  defer(3, 20);
+  defer(0, 300);
+  CHECK(vmprof_poll(&mutator) == 0);
+  CHECK(vmprof_sample_begin_deferred(&mutator, 1) == 0);
+  request(4000);
+  REQUIRE(vmprof_sample_begin_deferred(&mutator, 0) != 0);
+  commit(first);
+  CHECK(vmprof_sample_begin_deferred(&mutator, 0) == 0);
+  REQUIRE(vmprof_sample_begin_deferred(&mutator, 3) != 0);
+  commit(second);
+  CHECK(safepoint(&mutator, {}));
+  CHECK(cpu() == Totals{{"first", 301}, {"second", 20}, {"[host]", 4000}});
+}
+
+TEST_CASE_FIXTURE(Handshake, "closing withdraws everything, and counts its time once") {
+  sample({first.at()});
+  defer(2, 20);
+  request(300);
+  recorder.close(mutator);
+  recorder.close(mutator);
+  CHECK(vmprof_sample_begin(&mutator) == 0);
+  CHECK(vmprof_sample_begin_deferred(&mutator, 2) == 0);
+  sample({second.at()});
+  CHECK(cpu() == Totals{{"first", 1}, {"second", 1}, {"[unknown]", 320}});
+  CHECK(lost("unanswered") == 2);
+}
+
+TEST_CASE_FIXTURE(Handshake, "a holder's buffers are not replaced under it") {
+  request();
+  REQUIRE(vmprof_sample_begin(&mutator) != 0);
+  CHECK_THROWS_AS(mutator.prepare(8), Error);
+}
+
+TEST_CASE_FIXTURE(Handshake, "samples that the VM never lets be named keep their time") {
+  vm.names_on_request = 1;
+  sample({first.at()});
+  recorder.collect();
+  recorder.give_up_unnamed();
+  CHECK(cpu() == Totals{{"[unknown]", 1}});
+  CHECK(lost("never named") == 1);
+}
+
+}  // namespace
+}  // namespace vmprof::test

@@ -1,0 +1,25 @@
+core_test_options = {
+  'include_directories': include_directories('..'),
+  'link_with': doctest_main,
+}
+
+core_tests = executable(
+  'core-tests',
+  'capture_test.cpp',
+  'naming_test.cpp',
+  'sampling_test.cpp',
+  dependencies: [core_dep, doctest_dep, rapidcheck_dep],
+  kwargs: core_test_options,
+)
+test('core', core_tests, suite: 'core', timeout: 120)
+
+core_thread_tests = executable(
+  'core-thread-tests',
+  'api_test.cpp',
+  'collector_test.cpp',
+  'wait_free_test.cpp',
+  dependencies: [core_dep, doctest_dep],
+  link_args: '-Wl,--wrap=pthread_mutex_lock',
+  kwargs: core_test_options,
+)
+test('core-threads', core_thread_tests, suite: ['core', 'concurrent'], timeout: 120)

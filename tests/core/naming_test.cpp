@@ -1,0 +1,187 @@
+// From cells to text: placeholders, labels, redaction, folding and source lines.
+#include <doctest/doctest.h>
+#include <sys/stat.h>
+
+#include "core/recording.hpp"
+#include "support/temp_dir.hpp"
+#include "vmprof/output/folded.hpp"
+#include "vmprof/output/pprof_encoder.hpp"
+#include "vmprof/output/report.hpp"
+
+namespace vmprof::test {
+namespace {
+
+// The pprof is not compressed, so that its strings can be searched.
+std::string every_output(Recorder& recorder) {
+  std::string bytes;
+  recorder.name_samples();
+  recorder.with_profile([&](const Profile& profile) {
+    bytes =
+        render_report(profile, {}) + render_folded(profile) + PprofEncoder().encode_new(profile);
+  });
+  return bytes;
+}
+
+RecordingRules with_rules(NameRules names) { return {.names = std::move(names)}; }
+
+TEST_CASE_FIXTURE(Recording, "frames that are not code become placeholders") {
+  ToyFunction f{"f"};
+  ToyFunction nameless{""};
+  sample({});
+  sample({{nullptr, VMPROF_GC_SWEEP, VMPROF_FRAME_GC, 0}, f.at()});
+  sample({{nullptr, VMPROF_GC_MARK, VMPROF_FRAME_GC, 0}});
+  sample({{nullptr, 0, VMPROF_FRAME_HOOK, 0}, nameless.at()});
+  CHECK(cpu() ==
+        Totals{{"[host]", 1}, {"[gc] < f", 1}, {"[gc] < [host]", 1}, {"[hook] < [unknown]", 1}});
+  CHECK(cpu("gc_phase") == Totals{{"", 2}, {"sweep", 1}, {"mark", 1}});
+}
+
+TEST_CASE_FIXTURE(Recording, "inner labels win over outer ones and over the mutator's") {
+  ToyFunction f{"f"};
+  const auto labelled = [&](const char* route) {
+    return vmprof_frame{nullptr, label_sets.with(0, "route", route), VMPROF_FRAME_LABELS, 0};
+  };
+  mutator.set_labels(label_sets.with(label_sets.with(0, "route", "mutator"), "user", "ann"));
+  sample({f.at(), labelled("inner"), f.at(), labelled("outer")});
+  sample({f.at()}, &f);
+  CHECK(cpu("route") == Totals{{"inner", 1}, {"mutator", 1}});
+  CHECK(cpu("user") == Totals{{"ann", 2}});
+  CHECK(cpu("task") == Totals{{"", 1}, {"f", 1}});
+  CHECK(cpu() == Totals{{"f < f", 1}, {"f", 1}});
+}
+
+TEST_CASE("equal label sets have one number") {
+  LabelSets sets;
+  const vmprof_labels a = sets.with(0, "a", "1");
+  const vmprof_labels both = sets.with(a, "b", "2");
+  CHECK(sets.get(both) == LabelSets::Set{{"a", "1"}, {"b", "2"}});
+  CHECK(sets.with(sets.with(0, "b", "2"), "a", "1") == both);
+  CHECK(sets.with(both, "b", nullptr) == a);
+  CHECK(sets.with(a, "a", nullptr) == 0);
+  CHECK(sets.get(999).empty());
+}
+
+TEST_CASE("labels are bounded") {
+  LabelSets sets;
+  SUBCASE("in length") {
+    const std::string text(1000, 'x');
+    const std::string cut(LabelSets::max_text_bytes, 'x');
+    CHECK(sets.get(sets.with(0, text.c_str(), text.c_str())) == LabelSets::Set{{cut, cut}});
+  }
+  SUBCASE("in values for each key") {
+    for (std::size_t i = 0; i < LabelSets::max_values_per_key; ++i) {
+      sets.with(0, "id", std::to_string(i).c_str());
+    }
+    CHECK(sets.get(sets.with(0, "id", "new")).at("id") == "[other]");
+    CHECK(sets.get(sets.with(sets.with(0, "user", "new"), "id", "999")) ==
+          LabelSets::Set{{"id", "999"}, {"user", "new"}});
+  }
+  SUBCASE("in sets") {
+    const auto add_key = [&](std::size_t i) {
+      return sets.with(0, std::to_string(i).c_str(), "v");
+    };
+    for (std::size_t i = 1; i < LabelSets::max_sets; ++i) add_key(i);
+    CHECK(sets.get(sets.with(0, "last", "v")).at("last") == "v");
+    CHECK(sets.get(sets.with(0, "next", "v")).at("next") == "[other]");
+    for (std::size_t i = 1; i < LabelSets::max_sets; ++i) add_key(LabelSets::max_sets + i);
+    CHECK(sets.with(7, "too many", "v") == 7);
+    CHECK(add_key(5) == 5);
+  }
+}
+
+TEST_CASE("a glob matches a whole name or its trailing path components") {
+  const NameRules rules{.redact = {"secret/*"}, .fold = {"tmp_*", "t*"}};
+  CHECK(rules.redacts("secret/a.lua"));
+  CHECK(rules.redacts("/opt/app/secret/deep/a.lua"));
+  CHECK_FALSE(rules.redacts("/opt/nosecret/a.lua"));
+  CHECK_FALSE(NameRules{{"*"}, {}}.redacts(""));
+  CHECK(std::string(rules.folded("/var/tmp_81f")) == "tmp_*");
+  CHECK(std::string(rules.folded("main")) == "main");
+}
+
+TEST_CASE("redacted names, files, lines, tasks and label values reach no output") {
+  const TempDir dir;
+  write_file(dir.file("hidden.vm"), "hidden source line\n");
+  ToyFunction by_file{"hidden_by_file", dir.file("hidden.vm")};
+  ToyFunction by_name{"hidden_by_name"};
+  ToyFunction caller{"caller"};
+  const auto record = [&](Recording& recording) {
+    recording.mutator.set_labels(recording.label_sets.with(0, "user", "hidden_by_name"));
+    recording.sample({by_file.at(), by_name.at(3), caller.at(), by_file.at()}, &by_file);
+    return every_output(recording.recorder);
+  };
+
+  Recording open;
+  const std::string unredacted = record(open);
+  for (const char* text : {"hidden_by_file", "hidden_by_name", "hidden.vm", "hidden source"}) {
+    CHECK(unredacted.find(text) != std::string::npos);
+  }
+  Recording redacted(with_rules({.redact = {"hidden.vm", "*_by_name"}, .fold = {}}));
+  CHECK(record(redacted).find("hidden") == std::string::npos);
+  CHECK(redacted.cpu() == Totals{{"[redacted] < caller < [redacted]", 1}});
+}
+
+TEST_CASE("folded names become one function, and their suffixes reach no output") {
+  Recording recording(with_rules({.redact = {}, .fold = {"view_*", "tmp_*"}}));
+  ToyFunction first{"view_suffix1", "/cache/tmp_suffix1"};
+  ToyFunction second{"view_suffix2", "/cache/tmp_suffix2"};
+  recording.sample({first.at()}, &first);
+  recording.sample({second.at()}, &second);
+  CHECK(recording.cpu() == Totals{{"view_*", 2}});
+  CHECK(every_output(recording.recorder).find("suffix") == std::string::npos);
+  recording.recorder.with_profile(
+      [](const Profile& profile) { CHECK(profile.samples().stack_count() == 1); });
+}
+
+struct Sources {
+  std::string line(int number) {
+    const char* text = files.line(path, number);
+    return text == nullptr ? "(none)" : text;
+  }
+
+  TempDir dir;
+  std::string path = dir.file("script.vm");
+  Host host;
+  SourceFiles files{host};
+};
+
+TEST_CASE_FIXTURE(Sources, "lines end in LF, CRLF or CR, and a byte order mark is skipped") {
+  write_file(path, "\xEF\xBB\xBFone\r\ntwo\rthree\n\r\nfive");
+  int number = 0;
+  for (const std::string text : {"(none)", "one", "two", "three", "", "five", "(none)"}) {
+    CHECK(line(number++) == text);
+  }
+}
+
+TEST_CASE_FIXTURE(Sources, "a missing file has no lines, and a FIFO is not waited for") {
+  CHECK(line(1) == "(none)");
+  path = dir.file("fifo");
+  REQUIRE(mkfifo(path.c_str(), 0600) == 0);
+  CHECK(line(1) == "(none)");
+}
+
+TEST_CASE_FIXTURE(Sources, "an edited script is read again") {
+  write_file(path, "old");
+  const auto written = std::filesystem::last_write_time(path);
+  CHECK(line(1) == "old");
+  write_file(path, "new");
+  std::filesystem::last_write_time(path, written + std::chrono::seconds(1));
+  CHECK(line(1) == "new");
+}
+
+TEST_CASE_FIXTURE(Sources, "the host's text comes before the disk's") {
+  vmprof_host callbacks{};
+  callbacks.source = [](void*, const char* file, std::size_t* size) -> const char* {
+    *size = 6;
+    return std::string_view(file).ends_with("script.vm") ? "packed, and then more" : nullptr;
+  };
+  host.set_callbacks(callbacks);
+  write_file(path, "on disk");
+  CHECK(line(1) == "packed");
+  path = dir.file("loose.vm");
+  write_file(path, "on disk");
+  CHECK(line(1) == "on disk");
+}
+
+}  // namespace
+}  // namespace vmprof::test

@@ -1,0 +1,201 @@
+// When samples are taken and what time they stand for. No real clock is involved.
+#include <doctest/doctest.h>
+#include <sys/syscall.h>
+
+#include <array>
+
+#include "core/simulation.hpp"
+#include "support/temp_dir.hpp"
+#include "vmprof/output/pprof_reader.hpp"
+#include "vmprof/runtime/wait_state.hpp"
+
+namespace vmprof::test {
+namespace {
+
+doctest::Approx within_percent(double percent, std::int64_t expected) {
+  return doctest::Approx(static_cast<double>(expected)).epsilon(percent / 100);
+}
+
+std::vector<Phase> busy() { return {{{"work"}}}; }
+
+std::int64_t requests_during(Simulation& simulation, std::int64_t duration_ns) {
+  simulation.request_times_ns.clear();
+  simulation.run(duration_ns);
+  return std::ssize(simulation.request_times_ns);
+}
+
+TEST_CASE("a thread's system call tells what it waits for") {
+  const auto state_in = [](long call, const char* arguments) {
+    return parse_wait_state(std::to_string(call) + " " + arguments + " 0x0 0x7ffc 0x7f10\n");
+  };
+  CHECK(parse_wait_state("running\n") == VMPROF_RUNNABLE);
+  CHECK(parse_wait_state("-1 0x7ffc 0x7f10\n") == VMPROF_WAITING_IO);
+  CHECK(state_in(SYS_read, "0x0 0x7f00") == VMPROF_WAITING_IO);
+  CHECK(state_in(SYS_clock_nanosleep, "0x1 0x0") == VMPROF_SLEEPING);
+  CHECK(state_in(SYS_futex, "0x7f00 0x80") == VMPROF_WAITING_LOCK);
+  CHECK(state_in(SYS_flock, "0x3 0x2") == VMPROF_WAITING_LOCK);
+  CHECK(state_in(SYS_ppoll, "0x7f00 0xa") == VMPROF_WAITING_IO);
+  CHECK(state_in(SYS_ppoll, "0x7f00 0x0") == VMPROF_SLEEPING);
+  CHECK(state_in(SYS_pselect6, "0x4 0x0") == VMPROF_WAITING_IO);
+  CHECK(state_in(SYS_pselect6, "0x0 0x7f00") == VMPROF_SLEEPING);
+}
+
+TEST_CASE("intervals spread evenly from half the period to one and a half") {
+  Simulation simulation("--trace", busy());
+  CHECK(requests_during(simulation, 2000 * ms) == within_percent(2, 2000));
+  const std::vector<std::int64_t>& times = simulation.request_times_ns;
+  std::array<int, 4> quarters{};
+  for (std::size_t i = 1; i < times.size(); ++i) {
+    const std::int64_t interval_ns = times[i] - times[i - 1];
+    REQUIRE((interval_ns >= 500 * us && interval_ns <= 1500 * us));
+    ++quarters.at(static_cast<std::size_t>((interval_ns - 500 * us) / (250 * us + 1)));
+  }
+  for (const int count : quarters) CHECK(count == within_percent(15, 500));
+}
+
+TEST_CASE("a loop as long as the period is not sampled in step") {
+  Simulation simulation("--trace", {{{"quarter"}, 250 * us}, {{"rest"}, 750 * us}});
+  simulation.run(2000 * ms);
+  CHECK(totals(simulation.recorder, "cpu")["quarter"] == within_percent(12, 500 * ms));
+}
+
+TEST_CASE("a suspend brings no burst of samples and no CPU time") {
+  Simulation simulation("--trace", busy());
+  simulation.run(100 * ms);
+  simulation.program.suspend(3'600'000 * ms);
+  // One at once, one soon after, and then no closer than half a period.
+  CHECK(requests_during(simulation, 2 * ms) <= 5);
+  simulation.run(98 * ms);
+  CHECK(totals(simulation.recorder, "cpu").sum() == within_percent(1, 200 * ms));
+}
+
+TEST_CASE("CPU time goes to what ran, without bias around sleeps, and adds up to the clock's") {
+  // Charged the CPU time since the sample before, `after_wake` would get a fraction of its due.
+  const char* flags = "--trace=cpu";
+  SUBCASE("alone") {}
+  SUBCASE("beside wall time") { flags = "--trace=cpu,wall"; }
+  // The sampler takes a thread that ran for 99.5% of an interval to be running still, so the first
+  // microseconds of a sleep are a phase of their own.
+  Simulation simulation(flags, {{{"after_wake"}, 440 * us},
+                                {{"work"}, 4560 * us},
+                                {{"falling_asleep"}, 8 * us, VMPROF_SLEEPING},
+                                {{"sleep"}, 2992 * us, VMPROF_SLEEPING}});
+  simulation.run(8000 * ms);
+  Totals cpu = totals(simulation.recorder, "cpu");
+  CHECK_FALSE(cpu.contains("sleep"));
+  CHECK(cpu["falling_asleep"] < cpu.sum() / 400);
+  CHECK(cpu.sum() == within_percent(0.2, simulation.program.cpu_ns()));
+  CHECK(cpu["after_wake"] == within_percent(12, 440 * ms));
+}
+
+TEST_CASE("wall time lands on the call that waited, by state") {
+  Simulation simulation("--trace=cpu,wall", {{{"work"}, 100 * ms},
+                                             {{"sleep"}, 200 * ms, VMPROF_SLEEPING},
+                                             {{"between"}, 100 * us},
+                                             {{"read"}, 300 * ms, VMPROF_WAITING_IO},
+                                             {{"between"}, 100 * us},
+                                             {{"acquire"}, 400 * ms, VMPROF_WAITING_LOCK}});
+  const std::int64_t start_ns = simulation.program.now_ns();
+  // A thread that has not moved is not asked again.
+  CHECK(requests_during(simulation, 1000 * ms) < 120);
+  Totals by_call = totals(simulation.recorder, "wall");
+  Totals by_state = totals(simulation.recorder, "wall", "state");
+  CHECK(by_state["running"] == within_percent(2, 100 * ms));
+  CHECK(by_state["sleeping"] == within_percent(1, 200 * ms));
+  CHECK(by_state["io"] == within_percent(1, 300 * ms));
+  CHECK(by_state["lock"] == within_percent(1, 400 * ms));
+  CHECK(by_call["sleep"] == by_state["sleeping"]);
+  CHECK(by_call["read"] == by_state["io"]);
+  CHECK(by_call["acquire"] == by_state["lock"]);
+  CHECK(by_call.sum() == within_percent(0.15, simulation.program.now_ns() - start_ns));
+}
+
+TEST_CASE("a thread that waits for a processor is runnable, and uses no CPU") {
+  Simulation simulation("--trace=cpu,wall", {{{"starved"}, ms, VMPROF_RUNNABLE}});
+  simulation.run(200 * ms);
+  CHECK(totals(simulation.recorder, "wall", "state")["runnable"] == within_percent(1, 200 * ms));
+  CHECK(totals(simulation.recorder, "cpu").empty());
+}
+
+TEST_CASE("the governor thins sampling to the budget and recovers, and weights stay right") {
+  Simulation simulation("--trace-budget=2", {{{"dear"}, 8000 * ms}, {{"cheap"}, 2000 * ms}});
+  simulation.sample_cost_ns = 200 * us;
+  simulation.run(4000 * ms);
+  CHECK(requests_during(simulation, 4000 * ms) == within_percent(5, 400));
+  simulation.sample_cost_ns = us;
+  simulation.run(1000 * ms);
+  CHECK(requests_during(simulation, 1000 * ms) == within_percent(3, 1000));
+
+  Totals cpu = totals(simulation.recorder, "cpu");
+  CHECK(cpu["dear"] == within_percent(1, 8000 * ms));
+  CHECK(cpu["cheap"] == within_percent(1, 2000 * ms));
+  simulation.session.update_run_info();
+  CHECK(run_info(simulation.recorder)
+            .notes.contains("sampling was thinned to stay within --trace-budget"));
+}
+
+TEST_CASE("nothing is thinned with the budget off") {
+  Simulation simulation("--trace-budget=off", busy());
+  simulation.sample_cost_ns = 200 * us;
+  CHECK(requests_during(simulation, 500 * ms) == within_percent(4, 500));
+}
+
+TEST_CASE("nothing is thinned for one sample that was preempted") {
+  Simulation simulation("--trace", busy());
+  vmprof_add_cost(&simulation.mutator, 100 * ms);
+  CHECK(requests_during(simulation, 500 * ms) == within_percent(4, 500));
+}
+
+TEST_CASE("a pause counts toward neither the profile nor --trace-duration") {
+  Simulation simulation("--trace=cpu,wall --trace-duration=0.5", busy());
+  simulation.run(300 * ms);
+  simulation.session.pause();
+  CHECK_FALSE(simulation.session.step().has_value());
+  CHECK(requests_during(simulation, 5000 * ms) == 0);
+  simulation.session.resume();
+  simulation.run(200 * ms - 1);
+  CHECK_FALSE(simulation.session.is_out_of_time());
+  CHECK(simulation.session.step() == 1);
+  simulation.program.advance(1);
+  CHECK(simulation.session.is_out_of_time());
+  CHECK(totals(simulation.recorder, "cpu").sum() == within_percent(1, 500 * ms));
+  CHECK(totals(simulation.recorder, "wall").sum() == within_percent(1, 500 * ms));
+}
+
+TEST_CASE("a paused profile holds on to no cell") {
+  Simulation simulation("--trace", busy());
+  simulation.mutator.request({.cpu_ns = 1, .rounds = 1});
+  REQUIRE(safepoint(&simulation.mutator, {simulation.program.function().at()}));
+  simulation.session.pause();
+  simulation.run(2000 * ms);
+  int held = 0;
+  simulation.recorder.mark(
+      [](void* count, vmprof_cell cell) {
+        ++*static_cast<int*>(count);
+        return cell;
+      },
+      &held);
+  CHECK(held == 0);
+}
+
+TEST_CASE("the file gains what is new once a second, and once more after a pause") {
+  const TempDir dir;
+  const std::string path = dir.file("out.pb.gz");
+  Simulation simulation("--trace-rate=200 --trace-out=" + path, busy());
+  const auto cpu_in_file = [&] { return totals(read_pprof(path), "cpu").sum(); };
+  simulation.session.flush();
+  simulation.run(999 * ms);
+  CHECK(cpu_in_file() == 0);
+  simulation.run(1000 * ms);
+  CHECK(cpu_in_file() == within_percent(1, 1000 * ms));
+  simulation.run(501 * ms);
+  CHECK(cpu_in_file() == within_percent(1, 2000 * ms));
+  simulation.session.pause();
+  simulation.run(501 * ms);
+  CHECK(cpu_in_file() == within_percent(1, 2500 * ms));
+  CHECK(read_pprof(path).run().duration_ns == 2500 * ms);
+  CHECK_FALSE(simulation.session.step().has_value());
+}
+
+}  // namespace
+}  // namespace vmprof::test

@@ -1,0 +1,104 @@
+// A session on an invented clock, profiling an invented program that repeats a list of phases.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "core/recording.hpp"
+#include "vmprof/lifecycle/session.hpp"
+
+namespace vmprof::test {
+
+inline constexpr std::int64_t us = 1000;
+inline constexpr std::int64_t ms = 1000 * us;
+
+struct Phase {
+  ToyFunction function;
+  std::int64_t duration_ns = ms;
+  vmprof_thread_state state = VMPROF_RUNNING;
+};
+
+class InventedProgram final : public Clock {
+ public:
+  explicit InventedProgram(std::vector<Phase> phases) : phases_(std::move(phases)) {}
+
+  [[nodiscard]] std::int64_t now_ns() const override { return now_ns_; }
+  [[nodiscard]] std::int64_t cpu_ns(const ThreadHandle& /*thread*/ = {}) const override {
+    return cpu_ns_;
+  }
+  // Like the kernel, it does not tell running from runnable.
+  [[nodiscard]] vmprof_thread_state wait_state(const ThreadHandle& /*thread*/) const override {
+    return std::max(phases_[current_].state, VMPROF_RUNNABLE);
+  }
+
+  ToyFunction& function() { return phases_[current_].function; }
+  void suspend(std::int64_t duration_ns) { now_ns_ += duration_ns; }
+
+  void advance(std::int64_t duration_ns) {
+    now_ns_ += duration_ns;
+    while (duration_ns > 0) {
+      const Phase& phase = phases_[current_];
+      const std::int64_t spent_ns = std::min(duration_ns, phase.duration_ns - into_phase_ns_);
+      if (phase.state == VMPROF_RUNNING) cpu_ns_ += spent_ns;
+      duration_ns -= spent_ns;
+      into_phase_ns_ = (into_phase_ns_ + spent_ns) % phase.duration_ns;
+      if (into_phase_ns_ == 0) current_ = (current_ + 1) % phases_.size();
+    }
+  }
+
+ private:
+  std::vector<Phase> phases_;
+  std::size_t current_ = 0;
+  std::int64_t into_phase_ns_ = 0;
+  std::int64_t now_ns_ = 1000 * ms;  // also seeds the jitter
+  std::int64_t cpu_ns_ = 0;
+};
+
+struct Simulation {
+  Simulation(std::string_view flags, std::vector<Phase> phases)
+      : program(std::move(phases)), session(parse(flags), vm, program, recorder, messages) {
+    recorder.add(mutator);
+    session.sampler().add(mutator);
+    session.resume();
+  }
+
+  static Options parse(std::string_view flags) {
+    Options options;
+    apply_flags(options, flags);
+    return options;
+  }
+
+  // Plays the sampler thread, waking exactly on time.
+  void run(std::int64_t duration_ns) {
+    while (duration_ns > 0) {
+      const std::int64_t sleep_ns = std::min(session.step().value_or(duration_ns), duration_ns);
+      program.advance(sleep_ns);
+      duration_ns -= sleep_ns;
+    }
+  }
+
+  vmprof_vm answering_vm() {
+    vmprof_vm callbacks = toy_vm();
+    callbacks.context = this;
+    callbacks.request = [](void* context, void*, vmprof_thread_state) {
+      auto& self = *static_cast<Simulation*>(context);
+      self.request_times_ns.push_back(self.program.now_ns());
+      safepoint(&self.mutator, {self.program.function().at()});
+      vmprof_add_cost(&self.mutator, self.sample_cost_ns);
+    };
+    return callbacks;
+  }
+
+  std::int64_t sample_cost_ns = 0;
+  std::vector<std::int64_t> request_times_ns;
+  InventedProgram program;
+  vmprof_vm vm = answering_vm();
+  Host host;
+  LabelSets label_sets;
+  Recorder recorder{vm, host, label_sets};
+  Messages messages{host, recorder};
+  Mutator mutator{program, {}, "main", nullptr};
+  Session session;
+};
+
+}  // namespace vmprof::test

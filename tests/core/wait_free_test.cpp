@@ -1,0 +1,118 @@
+// The capture path allocates nothing and takes no lock.
+#include <doctest/doctest.h>
+#include <pthread.h>
+
+#include <cstdlib>
+#include <latch>
+#include <thread>
+
+#include "core/recording.hpp"
+
+namespace {
+
+thread_local int allocations = 0;
+thread_local int locks = 0;
+
+}  // namespace
+
+// The linker sends the core's calls here, std::mutex's included.
+extern "C" int __real_pthread_mutex_lock(pthread_mutex_t* mutex);
+extern "C" int __wrap_pthread_mutex_lock(pthread_mutex_t* mutex) {
+  ++locks;
+  return __real_pthread_mutex_lock(mutex);
+}
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+// A sanitizer owns the allocator, and tells this hook of each allocation.
+void count_allocation(const void* block, std::size_t size) __asm__("__sanitizer_malloc_hook");
+__attribute__((no_sanitize("address", "thread"))) void count_allocation(const void* /*block*/,
+                                                                        std::size_t /*size*/) {
+  ++allocations;
+}
+#else
+void* libc_malloc(std::size_t size) __asm__("__libc_malloc");
+extern "C" void* malloc(std::size_t size) noexcept {
+  ++allocations;
+  return libc_malloc(size);
+}
+#endif
+
+namespace vmprof::test {
+namespace {
+
+struct Calls {
+  int allocations;
+  int locks;
+};
+
+template <typename Work>
+Calls calls_during(Work work) {
+  const Calls before{allocations, locks};
+  // Compilers assume that malloc leaves the program's variables alone.
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  work();
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  return {allocations - before.allocations, locks - before.locks};
+}
+
+TEST_CASE_FIXTURE(Recording, "the counters see malloc, new and the core's own locks") {
+  void* volatile block = nullptr;
+  CHECK(calls_during([&] { block = std::malloc(1); }).allocations == 1);
+  std::free(block);
+  CHECK(calls_during([&] { block = operator new(1); }).allocations == 1);
+  operator delete(block);
+  sample({});
+  const Calls naming = calls_during([&] { recorder.name_samples(); });
+  CHECK(naming.allocations > 0);
+  CHECK(naming.locks > 0);
+}
+
+TEST_CASE_FIXTURE(Recording, "no way through a capture allocates or locks, the first included") {
+  ToyFunction f{"f"};
+  std::vector<vmprof_frame> deep(1000, f.at());
+  deep.insert(deep.end(), 100, {nullptr, label_sets.with(0, "k", "v"), VMPROF_FRAME_LABELS, 0});
+  int claims = 0;
+  const auto claimed = [&](std::uint32_t depth) {
+    if (depth == 0) return false;
+    ++claims;
+    vmprof_sample_push(&mutator, deep.data(), deep.size());
+    return true;
+  };
+  const Calls calls = calls_during([&] {
+    for (int i = 0; i < 10; ++i) {
+      request();
+      vmprof_set_labels(&mutator, 1);
+      if (claimed(vmprof_sample_begin(&mutator))) vmprof_sample_cancel(&mutator);
+      if (claimed(vmprof_sample_begin(&mutator))) vmprof_sample_defer(&mutator, 1);
+      if (claimed(vmprof_sample_begin_deferred(&mutator, 1))) vmprof_sample_commit(&mutator, &f);
+      request();
+      if (safepoint(&mutator, {f.at()}, &f)) ++claims;
+      vmprof_add_cost(&mutator, 1);
+    }
+  });
+  CHECK(calls.allocations == 0);
+  CHECK(calls.locks == 0);
+  CHECK(claims == 40);
+  CHECK(cpu().sum() == 8);
+  CHECK(lost("ring full") == 12);
+}
+
+TEST_CASE_FIXTURE(Recording, "a capture completes while another thread holds the recorder's lock") {
+  ToyFunction f{"f"};
+  std::latch is_locked(1);
+  std::latch is_captured(1);
+  std::jthread holder([&] {
+    recorder.with_profile([&](const Profile&) {
+      is_locked.count_down();
+      is_captured.wait();
+    });
+  });
+  is_locked.wait();
+  request();
+  CHECK(safepoint(&mutator, {f.at()}));
+  is_captured.count_down();
+  CHECK(cpu() == Totals{{"f", 1}});
+}
+
+}  // namespace
+}  // namespace vmprof::test
