@@ -1,6 +1,7 @@
 #include "vm_shim/lua/sampling/signals.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "vm_shim/lua/states/world.hpp"
@@ -16,18 +17,37 @@ constexpr int real_time_signals_tried = 8;
 
 std::atomic<int> chosen_signal{0};
 
+// A blocked real-time signal outlives exec and would kill the next program, unless it seems to come
+// from a timer. So requests are sent as a timer's, and known by this value.
+void* const request_mark = &chosen_signal;
+
+bool send_request(pid_t process, pid_t thread, int signal) {
+  if (signal == SIGURG) return tgkill(process, thread, signal) == 0;
+  siginfo_t info{};
+  info.si_code = SI_TIMER;
+  info.si_value.sival_ptr = request_mark;
+  return syscall(SYS_rt_tgsigqueueinfo, process, thread, signal, &info) == 0;
+}
+
+void receive(int signal, siginfo_t* info, void* context) {
+  if (info->si_code == SI_TIMER && info->si_value.sival_ptr == request_mark) {
+    info->si_code = SI_TKILL;
+  }
+  on_signal(signal, info, context);
+}
+
 struct sigaction action_of(int signal) {
   struct sigaction action{};
   sigaction(signal, nullptr, &action);
   return action;
 }
 
-bool is_ours(int signal) { return signal != 0 && action_of(signal).sa_sigaction == on_signal; }
+bool is_ours(int signal) { return signal != 0 && action_of(signal).sa_sigaction == receive; }
 
 bool take(int signal) {
   if (action_of(signal).sa_handler != SIG_DFL) return is_ours(signal);
   struct sigaction action{};
-  action.sa_sigaction = on_signal;
+  action.sa_sigaction = receive;
   action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
   // A host's handler that ran inside this one could jump out of it, with a sample claimed.
   sigfillset(&action.sa_mask);
@@ -126,7 +146,7 @@ bool signal_unless_event(Thread& thread, std::uint64_t events) {
   const pid_t process = getpid();
   thread.signal = Thread::Signal::announced;
   const bool is_sent =
-      signal != 0 && thread.events == events && tgkill(process, thread.tid, signal) == 0;
+      signal != 0 && thread.events == events && send_request(process, thread.tid, signal);
   thread.signal = is_sent ? Thread::Signal::sent : Thread::Signal::none;
   return is_sent;
 }
