@@ -1,3 +1,5 @@
+import signal
+import subprocess
 from collections import namedtuple
 from pathlib import Path
 
@@ -31,13 +33,13 @@ def stress():
 def run_script(run, vmprof, lua, hosts, lua_env, tmp_path):
     """run_script(source, flags, host): in the interpreter or a host; unprofiled without flags."""
 
-    def run_source(source, flags=(), host=None, env=None):
+    def run_source(source, flags=(), host=None, env=None, **options):
         (tmp_path / "script.lua").write_text('local work = require "work"\n' + source)
         if host:
             program = [hosts / host, *flags]
         else:
             program = [vmprof, "run", *flags, "--", lua] if flags else [lua]
-        return run(*program, "script.lua", env=lua_env | (env or {}))
+        return run(*program, "script.lua", env=lua_env | (env or {}), **options)
 
     return run_source
 
@@ -80,6 +82,32 @@ def started_late(run_script, stress, tmp_path):
         return Outcome(done.stdout, done.stderr, pprof.read(tmp_path / "p.pb.gz"))
 
     return run_parts
+
+
+@pytest.fixture
+def start(vmprof, lua, stress, environment, lua_env, tmp_path):
+    """start(source, *flags) runs it under `vmprof run`, and returns when it has printed a line."""
+    processes = []
+
+    def start_source(source, *flags):
+        (tmp_path / "script.lua").write_text('local work = require "work"\n' + source)
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        process = subprocess.Popen(
+            [vmprof, "run", *stress, *flags, "--", lua, "script.lua"],
+            env=environment | lua_env,
+            cwd=tmp_path,
+            # A shell starts its background jobs with SIGINT ignored.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            **pipes,
+        )
+        processes.append(process)
+        assert process.stdout.readline() == "ready\n"
+        return process
+
+    yield start_source
+    for process in processes:
+        process.kill()
+        process.communicate()
 
 
 @pytest.fixture(scope="session")

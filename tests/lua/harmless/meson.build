@@ -39,6 +39,7 @@ harmless_suites = {
   'blocking_calls': ['lua'],
   'builds_of_lua': ['lua'],
   'hooks': ['lua'],
+  'long_runs': ['lua'],
   'memory': ['lua'],
   'mutators': ['lua', 'concurrent'],
   'process_life': ['lua'],

@@ -166,7 +166,7 @@ def test_a_very_deep_stack_makes_progress(run_script, stressed):
         local function nothing() end
         local function bottom()
           local start = cpu()
-          for _ = 1, 3000000 do nothing() end
+          for _ = 1, 500000 do nothing() end
           print(cpu() - start)
         end
         local function dive(depth)

@@ -103,3 +103,22 @@ def test_unloading_the_module_is_safe(run_script, stress, seconds_in, tmp_path):
     done = run_script(source, host="unloading-host")
     assert (done.returncode, done.stdout) == (0, "done\n" * 5), done.stderr
     assert seconds_in(pprof.read(tmp_path / "p.pb.gz"), "busy") == approx(0.15, rel=0.3)
+
+
+@pytest.mark.xfail(strict=True, reason="the sampler thread keeps the process alive")
+def test_the_process_ends_with_the_hosts_last_thread(unchanged):
+    unchanged('work.spin(0.05) print "done" require("process").end_thread()', timeout=3)
+
+
+def test_a_descriptor_that_the_host_reuses_is_never_written(run_script, stress, tmp_path):
+    source = """
+        work.spin(0.02)
+        require("process").close_descriptors()
+        files = {}
+        for i = 1, 20 do files[i] = io.open("own" .. i, "w") end
+        work.spin(0.02)
+        pcall(require("vmprof").stop)
+        for _, file in ipairs(files) do assert(file:write "own" and file:close()) end"""
+    done = run_script(source, stress)
+    assert done.returncode == 0, done.stderr
+    assert [path.read_bytes() for path in tmp_path.glob("own*")] == [b"own"] * 20

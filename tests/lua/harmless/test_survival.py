@@ -9,33 +9,6 @@ import pprof
 import pytest
 from pytest import approx
 
-
-@pytest.fixture
-def start(vmprof, lua, stress, environment, lua_env, tmp_path):
-    """start(source) runs it under `vmprof run`, and returns when it has printed a line."""
-    processes = []
-
-    def start_source(source):
-        (tmp_path / "script.lua").write_text('local work = require "work"\n' + source)
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        process = subprocess.Popen(
-            [vmprof, "run", *stress, "--", lua, "script.lua"],
-            env=environment | lua_env,
-            cwd=tmp_path,
-            # A shell starts its background jobs with SIGINT ignored.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-            **pipes,
-        )
-        processes.append(process)
-        assert process.stdout.readline() == "ready\n"
-        return process
-
-    yield start_source
-    for process in processes:
-        process.kill()
-        process.communicate()
-
-
 EARLY = 'local function early() work.spin(0.1) end early() print "ready" io.stdout:flush()\n'
 LOOPS = {
     "computing": "while true do end",

@@ -1,9 +1,10 @@
-/* The Lua module `process`: fork, wait, exec, limits and a sandbox. */
+/* The Lua module `process`: what a host may do to its process. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <lauxlib.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <pthread.h>
 #include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -33,6 +34,19 @@ static int exec_with_one_argument(lua_State* L) {
   fflush(NULL);
   execl(program, program, luaL_checkstring(L, 2), (char*)NULL);
   return luaL_error(L, "cannot run %s", program);
+}
+
+/* As a daemon does. */
+static int close_descriptors(lua_State* L) {
+  (void)L;
+  for (int descriptor = STDERR_FILENO + 1; descriptor < 1024; ++descriptor) close(descriptor);
+  return 0;
+}
+
+/* The process then ends with its last thread. */
+static int end_thread(lua_State* L) {
+  (void)L;
+  pthread_exit(NULL);
 }
 
 /* Stands in for a full disk: writes past this size fail. */
@@ -65,6 +79,8 @@ int luaopen_process(lua_State* L) {
                                        {"wait", wait_for},
                                        {"exec", exec_with_one_argument},
                                        {"deny", deny},
+                                       {"close_descriptors", close_descriptors},
+                                       {"end_thread", end_thread},
                                        {"limit_file_size", limit_file_size},
                                        {NULL, NULL}};
   luaL_newlib(L, functions);
