@@ -10,19 +10,26 @@ cpp = meson.get_compiler('cpp')
 add_project_arguments('-DVMPROF_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
 public_headers = include_directories('include')
 private_headers = include_directories('src')
-
-subdir('src/vmprof')
-subdir('src/vm_shim/launch')
 lua_dep = dependency('lua5.4', 'lua-5.4', 'lua', version: ['>= 5.4.4', '< 5.5'], required: get_option('lua'))
-if lua_dep.found()
-  subdir('src/vm_shim/lua')
+
+subdir('include')
+if get_option('profiler')
+  subdir('src/vmprof')
+  subdir('src/vm_shim/launch')
+  if lua_dep.found()
+    subdir('src/vm_shim/lua')
+  endif
+  if get_option('tools').require(lua_dep.found()).disable_auto_if(meson.is_subproject()).allowed()
+    subdir('tools/vmprof')
+  endif
+else
+  vmprof_dep = declare_dependency(compile_args: '-DVMPROF_DISABLE', include_directories: public_headers)
+  vmprof_lua_dep = vmprof_dep
 endif
-if get_option('tools').require(lua_dep.found()).disable_auto_if(meson.is_subproject()).allowed()
-  subdir('tools/vmprof')
-endif
+subdir('packaging')
 if get_option('examples').disable_auto_if(meson.is_subproject()).allowed()
   subdir('examples')
 endif
-if get_option('tests').enabled()
+if get_option('tests').require(get_option('profiler'), error_message: 'they need the profiler').enabled()
   subdir('tests')
 endif

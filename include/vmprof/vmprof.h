@@ -15,7 +15,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Define VMPROF_DISABLE to compile every call to nothing. No library is needed then. */
+#ifdef VMPROF_DISABLE
+#define VMPROF_API static inline __attribute__((always_inline))
+#else
 #define VMPROF_API __attribute__((visibility("default")))
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -76,6 +81,7 @@ typedef struct vmprof_function_info {
   const char* file;
   int32_t first_line;
   uint32_t variant; /* tells apart functions that agree in all of the above */
+  uintptr_t code;   /* a native function's address, which places it among the machine frames */
 } vmprof_function_info;
 
 typedef struct vmprof_instruction_info {
@@ -159,6 +165,11 @@ VMPROF_API vmprof_status vmprof_stop(vmprof_profiler* profiler);
 /* Whether it has been started and not stopped. [any; safe] */
 VMPROF_API int vmprof_is_started(const vmprof_profiler* profiler);
 
+typedef enum vmprof_channel { VMPROF_CPU = 1, VMPROF_WALL = 2, VMPROF_NATIVE = 4 } vmprof_channel;
+
+/* The channels of the profile under way, as a sum; 0 unless started. [any; safe] */
+VMPROF_API uint32_t vmprof_channels(const vmprof_profiler* profiler);
+
 typedef void (*vmprof_text_fn)(void* context, const char* text, size_t size);
 
 /* Hands the report so far to `receive`, or prints it if that is NULL. [any; blocks, names] */
@@ -213,9 +224,13 @@ VMPROF_API vmprof_mutator* vmprof_attach(vmprof_profiler* profiler, const char* 
 VMPROF_API void vmprof_detach(vmprof_profiler* profiler, vmprof_mutator* mutator);
 
 /* Whether a sample is wanted: one relaxed load, for a VM's safepoints. [any; safe] */
+#ifdef VMPROF_DISABLE
+VMPROF_API int vmprof_poll(const vmprof_mutator* mutator);
+#else
 static inline int vmprof_poll(const vmprof_mutator* mutator) {
   return (int)__builtin_expect(__atomic_load_n(&mutator->handshake, __ATOMIC_RELAXED) & 1U, 0);
 }
+#endif
 
 /* Claims the request, and makes the caller the holder until it commits, cancels or defers.
  * Returns 0 if no sample is wanted or another holds it. Otherwise returns how many frames are
@@ -234,15 +249,47 @@ VMPROF_API void vmprof_sample_commit(vmprof_mutator* mutator, vmprof_cell task);
 VMPROF_API void vmprof_sample_cancel(vmprof_mutator* mutator);
 
 /* For time in a condition that only a slower timer can see into. vmprof_sample_defer closes the
- * request and sets its time aside in a lane, numbered by the VM. The next sample begun with
- * vmprof_sample_begin_deferred takes all of that lane's. [holder, any; safe] */
+ * request and sets its time aside in a lane, numbered by the VM. Samples begun with
+ * vmprof_sample_begin_deferred share the lane's time; `period_ns` is that timer's mean period, or 0
+ * to take it all. [holder, any; safe] */
 #define VMPROF_LANES 4U
 VMPROF_API void vmprof_sample_defer(vmprof_mutator* mutator, uint32_t lane);
-VMPROF_API uint32_t vmprof_sample_begin_deferred(vmprof_mutator* mutator, uint32_t lane);
+VMPROF_API uint32_t vmprof_sample_begin_deferred(vmprof_mutator* mutator, uint32_t lane,
+                                                 int64_t period_ns);
 
 /* Counts time that sampling took from the mutator outside a claim against the budget. [any; safe]
  */
 VMPROF_API void vmprof_add_cost(vmprof_mutator* mutator, int64_t nanoseconds);
+
+/* ---- Native frames --------------------------------------------------------------------------- */
+
+typedef enum vmprof_machine_source {
+  VMPROF_MACHINE_HERE,     /* the caller, which is the mutator */
+  VMPROF_MACHINE_SIGNAL,   /* the code that a signal interrupted, leaf and all */
+  VMPROF_MACHINE_BLOCKED,  /* from `request`: the mutator, if it is in a system call */
+  VMPROF_MACHINE_UNCHANGED /* the VM knows that it is as in the mutator's last such sample */
+} vmprof_machine_source;
+
+/* Adds the processor's stack to the sample, if the `native` channel is on. It is only copied here,
+ * and unwound later. `ucontext` is a signal handler's third argument, or NULL. [holder; safe] */
+VMPROF_API void vmprof_sample_machine(vmprof_mutator* mutator, vmprof_machine_source source,
+                                      const void* ucontext);
+
+/* Hides the machine frames of the functions that start from `first` to `last`, inclusive. They must
+ * include the interpreter's: script frames take their place. [any; blocks] */
+VMPROF_API void vmprof_hide_code(vmprof_profiler* profiler, uintptr_t first, uintptr_t last);
+
+/* The script frames beneath a native frame cannot change while it lives, so one walk is enough.
+ * Keep a token with each native frame, starting at 0. */
+typedef uint32_t vmprof_native_token;
+
+/* Call it after pushing a native frame. Nonzero: the frames beneath are cached, so push no more.
+ * Otherwise push them, and they will be. Cached cells are marked like a sample's. [holder; safe] */
+VMPROF_API int vmprof_sample_push_cached(vmprof_mutator* mutator, vmprof_native_token* token);
+
+/* Drops the cached frames and zeroes the token. Call it when a frame whose token is not 0 ends, by
+ * a return or an error, or when it yields. [any; safe] */
+VMPROF_API void vmprof_native_end(vmprof_mutator* mutator, vmprof_native_token* token);
 
 /* ---- Labels ---------------------------------------------------------------------------------- */
 
@@ -277,6 +324,10 @@ VMPROF_API void vmprof_name_samples(vmprof_profiler* profiler);
 /* For a VM without a mark hook: after vmprof_name_samples and before freeing a function, so that
  * its address never inherits its name. NULL forgets them all. [any; blocks] */
 VMPROF_API void vmprof_forget_cell(vmprof_profiler* profiler, vmprof_cell cell);
+
+#ifdef VMPROF_DISABLE
+#include "vmprof/vmprof_disabled.h"
+#endif
 
 #ifdef __cplusplus
 }

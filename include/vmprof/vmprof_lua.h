@@ -34,6 +34,10 @@ VMPROF_API int vmprof_lua_open(struct lua_State* L);
  * [owner; blocks] */
 VMPROF_API int vmprof_lua_launch(struct lua_State* L, const char* flags);
 
+#ifdef VMPROF_DISABLE
+#include "vmprof/vmprof_lua_disabled.h"
+#endif
+
 #ifdef __cplusplus
 }
 #endif

@@ -37,6 +37,7 @@ model_dep = declare_dependency(
 core_sources = []
 subdir('runtime')
 subdir('sampling')
+subdir('native')
 subdir('lifecycle')
 subdir('api')
 
@@ -44,7 +45,7 @@ core_lib = static_library(
   'vmprof-core',
   core_sources,
   include_directories: public_headers,
-  dependencies: [model_dep, dependency('boost')],
+  dependencies: [model_dep, dependency('boost'), dependency('dl'), libdw_headers],
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
 )

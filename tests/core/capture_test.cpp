@@ -178,12 +178,12 @@ TEST_CASE_FIXTURE(Handshake, "each lane keeps its own time") {
   defer(3, 20);
   defer(0, 300);
   CHECK(vmprof_poll(&mutator) == 0);
-  CHECK(vmprof_sample_begin_deferred(&mutator, 1) == 0);
+  CHECK(vmprof_sample_begin_deferred(&mutator, 1, 0) == 0);
   request(4000);
-  REQUIRE(vmprof_sample_begin_deferred(&mutator, 0) != 0);
+  REQUIRE(vmprof_sample_begin_deferred(&mutator, 0, 0) != 0);
   commit(first);
-  CHECK(vmprof_sample_begin_deferred(&mutator, 0) == 0);
-  REQUIRE(vmprof_sample_begin_deferred(&mutator, 3) != 0);
+  CHECK(vmprof_sample_begin_deferred(&mutator, 0, 0) == 0);
+  REQUIRE(vmprof_sample_begin_deferred(&mutator, 3, 0) != 0);
   commit(second);
   CHECK(safepoint(&mutator, {}));
   CHECK(cpu() == Totals{{"first", 301}, {"second", 20}, {"[host]", 4000}});
@@ -196,7 +196,7 @@ TEST_CASE_FIXTURE(Handshake, "closing withdraws everything, and counts its time 
   recorder.close(mutator);
   recorder.close(mutator);
   CHECK(vmprof_sample_begin(&mutator) == 0);
-  CHECK(vmprof_sample_begin_deferred(&mutator, 2) == 0);
+  CHECK(vmprof_sample_begin_deferred(&mutator, 2, 0) == 0);
   sample({second.at()});
   CHECK(cpu() == Totals{{"first", 1}, {"second", 1}, {"[unknown]", 320}});
   CHECK(lost("unanswered") == 2);

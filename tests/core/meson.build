@@ -7,6 +7,7 @@ core_tests = executable(
   'core-tests',
   'capture_test.cpp',
   'naming_test.cpp',
+  'native_test.cpp',
   'sampling_test.cpp',
   dependencies: [core_dep, doctest_dep, rapidcheck_dep],
   kwargs: core_test_options,

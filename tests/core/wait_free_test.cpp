@@ -84,7 +84,7 @@ TEST_CASE_FIXTURE(Recording, "no way through a capture allocates or locks, the f
       vmprof_set_labels(&mutator, 1);
       if (claimed(vmprof_sample_begin(&mutator))) vmprof_sample_cancel(&mutator);
       if (claimed(vmprof_sample_begin(&mutator))) vmprof_sample_defer(&mutator, 1);
-      if (claimed(vmprof_sample_begin_deferred(&mutator, 1))) vmprof_sample_commit(&mutator, &f);
+      if (claimed(vmprof_sample_begin_deferred(&mutator, 1, 0))) vmprof_sample_commit(&mutator, &f);
       request();
       if (safepoint(&mutator, {f.at()}, &f)) ++claims;
       vmprof_add_cost(&mutator, 1);

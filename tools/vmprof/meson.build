@@ -8,7 +8,7 @@ configure_file(
     'built_lua_module': lua_module.full_path(),
     'installed_command': prefix / get_option('bindir'),
     'installed_lua_preload': prefix / preload_install_dir / 'libvmprof-lua-preload.so',
-    'installed_lua_module': prefix / get_option('libdir') / 'lua/5.4/vmprof.so',
+    'installed_lua_module': prefix / lua_module_dir / 'vmprof.so',
   },
 )
 

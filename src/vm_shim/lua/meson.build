@@ -22,6 +22,7 @@ lua_shim_objects = static_library(
   'vm/calibration.cpp',
   'vm/memory.cpp',
   'vm/objects.cpp',
+  'vm/own_code.cpp',
   'vm/running_instruction.cpp',
   include_directories: [public_headers, private_headers],
   dependencies: lua_headers,
@@ -41,14 +42,21 @@ lua_shim_lib = shared_library(
 )
 vmprof_lua_dep = declare_dependency(link_with: lua_shim_lib, dependencies: vmprof_dep)
 
+# Lua looks in the system's own library folder under /usr, and in plain lib everywhere else.
+lua_module_dir = (get_option('prefix') == '/usr' ? get_option('libdir') : 'lib') / 'lua/5.4'
+lua_module_to_prefix = '$ORIGIN'
+foreach folder : lua_module_dir.split('/')
+  lua_module_to_prefix += '/..'
+endforeach
+
 lua_module = shared_module(
   'vmprof',
   'require.c',
   name_prefix: '',
   dependencies: vmprof_lua_dep,
   install: true,
-  install_dir: get_option('libdir') / 'lua/5.4',
-  install_rpath: '$ORIGIN/../..',
+  install_dir: lua_module_dir,
+  install_rpath: lua_module_to_prefix / get_option('libdir'),
 )
 
 subdir('launch')

@@ -91,6 +91,8 @@ vmprof_status vmprof_stop(vmprof_profiler* profiler) {
 
 int vmprof_is_started(const vmprof_profiler* profiler) { return profiler->is_started() ? 1 : 0; }
 
+uint32_t vmprof_channels(const vmprof_profiler* profiler) { return profiler->channels(); }
+
 vmprof_status vmprof_report(vmprof_profiler* profiler, vmprof_text_fn receive, void* context) {
   return status_of([&] {
     const Options options = profiler->bring_up_to_date();

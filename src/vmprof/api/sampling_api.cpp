@@ -14,8 +14,8 @@ void vmprof_detach(vmprof_profiler* profiler, vmprof_mutator* mutator) {
 
 uint32_t vmprof_sample_begin(vmprof_mutator* mutator) { return mutator_of(mutator).begin(); }
 
-uint32_t vmprof_sample_begin_deferred(vmprof_mutator* mutator, uint32_t lane) {
-  return mutator_of(mutator).begin_deferred(lane % VMPROF_LANES);
+uint32_t vmprof_sample_begin_deferred(vmprof_mutator* mutator, uint32_t lane, int64_t period_ns) {
+  return mutator_of(mutator).begin_deferred(lane % VMPROF_LANES, period_ns);
 }
 
 void vmprof_sample_push(vmprof_mutator* mutator, const vmprof_frame* frames, size_t count) {
@@ -36,9 +36,38 @@ void vmprof_add_cost(vmprof_mutator* mutator, int64_t nanoseconds) {
   mutator_of(mutator).add_cost(nanoseconds);
 }
 
+[[gnu::noinline]] void vmprof_sample_machine(vmprof_mutator* mutator, vmprof_machine_source source,
+                                             const void* ucontext) {
+  Registers registers;
+  if (source == VMPROF_MACHINE_SIGNAL) {
+    if (ucontext == nullptr) return;
+    registers = registers_of(*static_cast<const ucontext_t*>(ucontext));
+  } else {
+    // Asking for this function's frame address makes it save the caller's frame pointer there.
+    registers = {.pc = reinterpret_cast<std::uintptr_t>(__builtin_return_address(0)) - 1,
+                 .stack = reinterpret_cast<std::uintptr_t>(__builtin_dwarf_cfa()),
+                 .frame = *static_cast<const std::uintptr_t*>(__builtin_frame_address(0))};
+  }
+  attempt([&] { mutator_of(mutator).add_machine(source, registers); });
+}
+
+void vmprof_hide_code(vmprof_profiler* profiler, uintptr_t first, uintptr_t last) {
+  attempt([&] { profiler->recorder().hide_code(first, last); });
+}
+
+int vmprof_sample_push_cached(vmprof_mutator* mutator, vmprof_native_token* token) {
+  return mutator_of(mutator).push_cached(*token) ? 1 : 0;
+}
+
+void vmprof_native_end(vmprof_mutator* mutator, vmprof_native_token* token) {
+  mutator_of(mutator).native_tokens().end(*token);
+  *token = 0;
+}
+
 vmprof_labels vmprof_labels_with(vmprof_profiler* profiler, vmprof_labels base, const char* key,
                                  const char* value) {
   vmprof_labels labels = base;
+  if (key == nullptr) return base;
   attempt([&] { labels = profiler->label_sets().with(base, key, value); });
   return labels;
 }

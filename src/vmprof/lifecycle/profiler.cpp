@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "vmprof/lifecycle/signal_routes.hpp"
+#include "vmprof/native/native_channel.hpp"
 #include "vmprof/profile/error.hpp"
 
 namespace vmprof {
@@ -50,6 +51,8 @@ void Profiler::begin_session(const Options& options) {
   inbox_.should_stop = false;
   thread_ = std::make_unique<SamplerThread>(inbox_.doorbell, [this] { return step(); });
   last_options_ = options;
+  channels_ = (options.channels.cpu ? VMPROF_CPU : 0) | (options.channels.wall ? VMPROF_WALL : 0) |
+              (options.channels.native ? VMPROF_NATIVE : 0);
   session_ = std::move(session);
   inbox_.is_started = true;
   if (options.toggle_signal != 0 && !route_toggle_signal(options.toggle_signal, inbox_)) {
@@ -73,6 +76,9 @@ void Profiler::end_thread() {
 }
 
 bool Profiler::start() {
+  bool is_native = false;
+  configure([&](const Options& options) { is_native = options.channels.native; });
+  if (is_native) load_native_channel();
   const std::scoped_lock control(control_);
   if (is_started()) throw Error("the profiler is already started");
   end_thread();  // of a session that ended by itself
@@ -137,8 +143,9 @@ Options Profiler::bring_up_to_date() {
 }
 
 Mutator& Profiler::attach(const char* name, void* context) {
+  ThreadHandle thread = ThreadHandle::current();
+  thread.find_stack();
   const std::scoped_lock lock(mutex_);
-  const ThreadHandle thread = ThreadHandle::current();
   std::string label = name != nullptr          ? name
                       : thread.tid == getpid() ? "main"
                                                : numbered_thread_name(++unnamed_threads_);

@@ -35,6 +35,7 @@ class Profiler : private ProcessObserver {
   bool set_paused(bool paused);
   bool stop();
   [[nodiscard]] bool is_started() const { return inbox_.is_started; }
+  [[nodiscard]] std::uint32_t channels() const { return is_started() ? channels_.load() : 0; }
 
   // Names what is pending, and returns the options of the profile that the recorder holds.
   Options bring_up_to_date();
@@ -61,6 +62,7 @@ class Profiler : private ProcessObserver {
   Messages messages_{host_, recorder_};
   Inbox inbox_;
   std::atomic<bool> stops_on_termination_{false};
+  std::atomic<std::uint32_t> channels_{0};
 
   std::mutex control_;
   std::unique_ptr<SamplerThread> thread_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "vmprof/native/native_channel.hpp"
+
 namespace vmprof {
 namespace {
 
@@ -24,7 +26,8 @@ Session::Session(Options options, const vmprof_vm& vm, const Clock& clock, Recor
   recorder_.begin({.cpu = options_.channels.cpu,
                    .wall = options_.channels.wall,
                    .depth = static_cast<std::uint32_t>(options_.depth),
-                   .names = {options_.redact, options_.fold}});
+                   .names = {options_.redact, options_.fold},
+                   .make_native = options_.channels.native ? make_native_channel : nullptr});
   recorder_.with_profile([&](Profile& profile) {
     const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
     profile.run().start_unix_ns = now.count();

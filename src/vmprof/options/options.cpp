@@ -90,7 +90,8 @@ Options with_flags(Options options, const std::vector<std::string>& texts,
       }
     }
     options.enabled = true;
-    if (options.channels == Options::Channels{}) options.channels.cpu = true;
+    // `native` only adds frames to the samples of another channel.
+    if (!options.channels.wall) options.channels.cpu = true;
   }
   return options;
 }

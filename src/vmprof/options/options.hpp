@@ -19,6 +19,7 @@ struct Options {
   struct Channels {
     bool cpu = false;
     bool wall = false;
+    bool native = false;
 
     bool operator==(const Channels&) const = default;
   };

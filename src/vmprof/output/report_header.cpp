@@ -134,6 +134,21 @@ std::string warning(const Measure& measure, std::optional<std::int64_t> samples)
          " points. Run the program for longer, or raise --trace-rate.";
 }
 
+std::string native_statistics(const RunInfo& run) {
+  std::string text;
+  const std::int64_t leaves = counter(run, native_leaves_counter).value_or(0);
+  if (const auto time_ns = counter(run, native_leaf_time_counter); leaves > 0 && time_ns > 0) {
+    const double rate = 1e9 * static_cast<double>(leaves) / static_cast<double>(*time_ns);
+    text = format_count(leaves) + " leaves at " + std::to_string(std::llround(rate)) + " Hz; ";
+  }
+  const auto hits = static_cast<double>(counter(run, native_cache_hits_counter).value_or(0));
+  const double uses =
+      hits + static_cast<double>(counter(run, native_cache_misses_counter).value_or(0));
+  if (uses <= 0) return {};
+  return "  native: " + text + "callstack cache hit rate " +
+         std::to_string(std::llround(100 * hits / uses)) + "%\n";
+}
+
 }  // namespace
 
 std::string render_header(const ReportContext& context) {
@@ -155,6 +170,8 @@ std::string render_header(const ReportContext& context) {
     text += "  sampling cost: " + format_duration(*cost) + ", " + measure.percent(*cost) +
             " of the CPU time\n";
   }
+
+  text += native_statistics(run);
 
   std::set<std::string> notes;  // sorted as shown, since a file holds them repaired
   for (const std::string& note : run.notes) notes.insert(printable(note));

@@ -84,5 +84,9 @@ inline constexpr std::string_view state_label = "state";
 inline constexpr std::string_view gc_phase_label = "gc_phase";
 inline constexpr std::string_view cpu_samples_counter = "cpu_samples";
 inline constexpr std::string_view sampling_cost_counter = "sampling_cost_ns";
+inline constexpr std::string_view native_leaves_counter = "native_leaves";
+inline constexpr std::string_view native_leaf_time_counter = "native_leaf_cpu_ns";
+inline constexpr std::string_view native_cache_hits_counter = "native_cache_hits";
+inline constexpr std::string_view native_cache_misses_counter = "native_cache_misses";
 
 }  // namespace vmprof

@@ -11,7 +11,7 @@ BoundedStack::BoundedStack(std::uint32_t depth) : depth_(depth), frames_(depth +
 
 void BoundedStack::clear() {
   size_ = omitted_ = 0;
-  next_ = depth_ / 2;
+  next_ = middle_ = depth_ / 2;
   label_sets_.clear();
 }
 
@@ -19,13 +19,14 @@ void BoundedStack::push(std::span<const vmprof_frame> frames) {
   for (const vmprof_frame& frame : frames) {
     if (frame.kind == VMPROF_FRAME_OMITTED) {
       omitted_ += frame.offset;
+      if (size_ < middle_) next_ = middle_ = size_;
     } else if (frame.kind == VMPROF_FRAME_LABELS) {
       if (label_sets_.size() < max_label_sets) label_sets_.push_back(frame);
     } else if (size_ < depth_) {
       frames_[size_++] = frame;
     } else {
       frames_[next_] = frame;
-      next_ = next_ + 1 == depth_ ? depth_ / 2 : next_ + 1;
+      next_ = next_ + 1 == depth_ ? middle_ : next_ + 1;
       ++omitted_;
     }
   }
@@ -34,7 +35,7 @@ void BoundedStack::push(std::span<const vmprof_frame> frames) {
 std::span<const vmprof_frame> BoundedStack::finish() {
   auto end = frames_.begin() + size_;
   if (omitted_ > 0) {
-    const auto middle = frames_.begin() + std::min(size_, depth_ / 2);
+    const auto middle = frames_.begin() + middle_;
     if (size_ == depth_) std::rotate(middle, frames_.begin() + next_, end);
     std::copy_backward(middle, end, end + 1);
     *middle = {nullptr, omitted_, VMPROF_FRAME_OMITTED, 0};

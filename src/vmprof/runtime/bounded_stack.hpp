@@ -18,6 +18,7 @@ class BoundedStack {
   explicit BoundedStack(std::uint32_t depth);
 
   [[nodiscard]] std::uint32_t depth() const { return depth_; }
+  [[nodiscard]] bool has_inner_room() const { return size_ < middle_; }
   void clear();
   // Innermost first. None of these allocate.
   void push(std::span<const vmprof_frame> frames);
@@ -30,6 +31,7 @@ class BoundedStack {
   std::vector<vmprof_frame> frames_;
   std::vector<vmprof_frame> label_sets_;
   std::uint32_t size_ = 0;
+  std::uint32_t middle_ = 0;  // where the outer half starts
   std::uint32_t next_ = 0;
   std::uint32_t omitted_ = 0;
 };

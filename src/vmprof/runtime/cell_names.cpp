@@ -12,13 +12,7 @@ const char* or_empty(const char* text) { return text == nullptr ? "" : text; }
 CellNames::CellNames(const vmprof_vm& vm, Profile& profile, SourceFiles& sources, NameRules rules)
     : vm_(vm), profile_(profile), sources_(sources), rules_(std::move(rules)) {}
 
-CellNames::KnownFunction& CellNames::function_of(const vmprof_frame& frame,
-                                                 const vmprof_frame* caller) {
-  if (const auto known = functions_.find(frame.cell); known != functions_.end()) {
-    return known->second;
-  }
-  vmprof_function_info info{};
-  vm_.describe_function(vm_.context, &frame, caller, &info);
+CellNames::KnownFunction CellNames::intern(const vmprof_function_info& info, FunctionKind kind) {
   const char* name = info.name == nullptr || *info.name == '\0' ? "[unknown]" : info.name;
   const char* file = or_empty(info.file);
 
@@ -31,14 +25,36 @@ CellNames::KnownFunction& CellNames::function_of(const vmprof_frame& frame,
     const char* folded_file = rules_.folded(file);
     const bool is_folded = folded_name != name || folded_file != file;
     function.file = file;
-    function.id = profile_.intern(Function{
-        .name = profile_.intern(folded_name),
-        .file = profile_.intern(folded_file),
-        .first_line = info.first_line,
-        .variant = is_folded ? 0 : info.variant,
-        .kind = frame.kind == VMPROF_FRAME_NATIVE ? FunctionKind::builtin : FunctionKind::script});
+    function.id = profile_.intern(Function{.name = profile_.intern(folded_name),
+                                           .file = profile_.intern(folded_file),
+                                           .first_line = info.first_line,
+                                           .variant = is_folded ? 0 : info.variant,
+                                           .kind = kind});
   }
-  return functions_.emplace(frame.cell, std::move(function)).first->second;
+  function.code = info.code;
+  return function;
+}
+
+CellNames::KnownFunction& CellNames::function_of(const vmprof_frame& frame,
+                                                 const vmprof_frame* caller) {
+  if (const auto known = functions_.find(frame.cell); known != functions_.end()) {
+    return known->second;
+  }
+  vmprof_function_info info{};
+  vm_.describe_function(vm_.context, &frame, caller, &info);
+  const bool is_native = frame.kind == VMPROF_FRAME_NATIVE;
+  return functions_[frame.cell] =
+             intern(info, is_native ? FunctionKind::builtin : FunctionKind::script);
+}
+
+LocationId CellNames::locate_machine_code(const std::string& name, const std::string& file,
+                                          std::int32_t first_line, std::int32_t line) {
+  const KnownFunction function =
+      intern({name.c_str(), file.c_str(), first_line, 0, 0}, FunctionKind::machine);
+  if (function.is_redacted) return profile_.placeholder(redacted);
+  const LocationId location = profile_.intern(Location{.function = function.id, .line = line});
+  if (const char* text = sources_.line(file, line)) profile_.set_source_line(location, text);
+  return location;
 }
 
 LocationId CellNames::describe_location(const KnownFunction& function, const vmprof_frame& frame) {
@@ -85,17 +101,23 @@ LocationId CellNames::locate(const vmprof_frame& frame, const vmprof_frame* call
   }
 }
 
-void CellNames::locate(std::span<const vmprof_frame> frames, std::vector<LocationId>& stack) {
-  stack.clear();
+void CellNames::locate(std::span<const vmprof_frame> frames, LocatedStack& stack) {
+  stack.locations.clear();
+  stack.native_code.clear();
+  stack.is_host = frames.empty();
   for (std::size_t i = 0; i < frames.size(); ++i) {
     const LocationId location = locate(frames[i], i + 1 < frames.size() ? &frames[i + 1] : nullptr);
-    const bool repeats_redaction = !rules_.redact.empty() && !stack.empty() &&
-                                   stack.back() == location &&
+    const bool repeats_redaction = !rules_.redact.empty() && i > 0 &&
+                                   stack.locations.back() == location &&
                                    location == profile_.placeholder(redacted);
-    if (!repeats_redaction) stack.push_back(location);
+    if (repeats_redaction) continue;
+    const bool is_native = frames[i].kind == VMPROF_FRAME_NATIVE;
+    stack.locations.push_back(location);
+    stack.native_code.push_back(is_native ? function_of(frames[i], nullptr).code : 0);
   }
-  if (stack.empty() || frames.back().kind == VMPROF_FRAME_GC) {
-    stack.push_back(profile_.placeholder("[host]"));
+  if (frames.empty() || frames.back().kind == VMPROF_FRAME_GC) {
+    stack.locations.push_back(profile_.placeholder("[host]"));
+    stack.native_code.push_back(0);
   }
 }
 

@@ -13,12 +13,20 @@
 
 namespace vmprof {
 
+struct LocatedStack {
+  std::vector<LocationId> locations;        // innermost first; never empty
+  std::vector<std::uintptr_t> native_code;  // for each, a native function's address or 0
+  bool is_host = false;                     // no script runs, and neither does the collector
+};
+
 class CellNames {
  public:
   CellNames(const vmprof_vm& vm, Profile& profile, SourceFiles& sources, NameRules rules);
 
   // Replaces `stack` with the frames' locations. Chains must have been walked.
-  void locate(std::span<const vmprof_frame> frames, std::vector<LocationId>& stack);
+  void locate(std::span<const vmprof_frame> frames, LocatedStack& stack);
+  LocationId locate_machine_code(const std::string& name, const std::string& file,
+                                 std::int32_t first_line, std::int32_t line);
   Label task_label(vmprof_cell task);
   Label label(const std::string& key, const std::string& value);
 
@@ -31,9 +39,11 @@ class CellNames {
     FunctionId id{};
     bool is_redacted = false;
     std::string file;  // as the VM gave it
+    std::uintptr_t code = 0;
     std::unordered_map<std::uint32_t, LocationId> locations;
   };
 
+  KnownFunction intern(const vmprof_function_info& info, FunctionKind kind);
   KnownFunction& function_of(const vmprof_frame& frame, const vmprof_frame* caller);
   LocationId describe_location(const KnownFunction& function, const vmprof_frame& frame);
   LocationId locate(const vmprof_frame& frame, const vmprof_frame* caller);

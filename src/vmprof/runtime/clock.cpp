@@ -32,6 +32,17 @@ ThreadHandle ThreadHandle::current() {
   return thread;
 }
 
+void ThreadHandle::find_stack() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return;
+  void* begin = nullptr;
+  std::size_t size = 0;
+  pthread_attr_getstack(&attributes, &begin, &size);
+  pthread_attr_destroy(&attributes);
+  stack_begin = reinterpret_cast<std::uintptr_t>(begin);
+  stack_end = stack_begin + size;
+}
+
 const Clock& system_clock() {
   // Never destroyed: the sampler thread may read it while the process exits.
   static const auto* const clock = new SystemClock;

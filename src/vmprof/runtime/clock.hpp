@@ -15,8 +15,12 @@ inline constexpr std::int64_t ns_per_second = 1'000'000'000;
 struct ThreadHandle {
   pid_t tid = 0;
   clockid_t cpu_clock = 0;
+  std::uintptr_t stack_begin = 0;
+  std::uintptr_t stack_end = 0;
 
   static ThreadHandle current();
+  // On the thread itself. It takes locks that a forked child may find held.
+  void find_stack();
 };
 
 class Clock {

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "vmprof/profile/error.hpp"
@@ -20,9 +21,16 @@ void add(std::atomic<std::int64_t>& total, std::int64_t amount) {
 Mutator::Mutator(const Clock& clock, ThreadHandle thread, std::string name, void* context)
     : vmprof_mutator{}, clock_(clock), thread_(thread), name_(std::move(name)), context_(context) {}
 
-void Mutator::prepare(std::uint32_t depth) {
+Mutator::Buffers::Buffers(std::uint32_t depth, bool native)
+    : stack(depth),
+      ring(depth + BoundedStack::max_extra_frames, native ? MachineCapture::max_words : 0) {
+  if (native) machine.emplace();
+}
+
+void Mutator::prepare(std::uint32_t depth, bool native) {
   if (std::atomic_ref(handshake).load() != 0) throw Error("a sample was begun and never ended");
-  if (!buffers_ || buffers_->stack.depth() != depth) buffers_ = std::make_unique<Buffers>(depth);
+  buffers_ = std::make_unique<Buffers>(depth, native);
+  tokens_.end_all();
 }
 
 Weight Mutator::close() {
@@ -37,13 +45,18 @@ Weight Mutator::close() {
   }
   Weight left = owed();
   taken_ += left;
-  for (Weight& lane : lanes_) left += std::exchange(lane, {});
+  for (Weight& lane : lanes_) {
+    if (lane.cpu_ns >= 0) left += lane;
+    lane = {};
+  }
   return left;
 }
 
 void Mutator::reset_after_fork() {
   handshake = 0;
-  thread_ = ThreadHandle::current();
+  const ThreadHandle child = ThreadHandle::current();
+  thread_.tid = child.tid;
+  thread_.cpu_clock = child.cpu_clock;
   buffers_.reset();
   close();
 }
@@ -68,6 +81,8 @@ std::uint32_t Mutator::claim(std::uint32_t wanted, std::uint32_t lane) {
   lane_ = lane;
   claimed_at_ns_ = clock_.now_ns();
   buffers_->stack.clear();
+  tokens_.begin_sample();
+  if (buffers_->machine) buffers_->machine->clear();
   return buffers_->stack.depth();
 }
 
@@ -89,20 +104,51 @@ Weight Mutator::owed() const {
   return weight;
 }
 
+std::uint32_t Mutator::begin_deferred(std::uint32_t lane, std::int64_t period_ns) {
+  const std::uint32_t depth = claim(lane_bit(lane), lane);
+  if (depth != 0) lane_period_ns_ = period_ns;
+  return depth;
+}
+
+// If each sample took all that had piled up, the first one in a long call would pay for the end of
+// the call before. So it takes the timer's period, and a little of what is over or short.
+Weight Mutator::share_of_lane() const {
+  constexpr std::int64_t settling_samples = 8;
+  Weight share = lanes_[lane_];
+  if (lane_period_ns_ <= 0) return share;
+  share.cpu_ns = std::max<std::int64_t>(
+      1, lane_period_ns_ + (share.cpu_ns - lane_period_ns_) / settling_samples);
+  share.wall_ns[VMPROF_RUNNING] = share.cpu_ns;
+  return share;
+}
+
+void Mutator::add_machine(vmprof_machine_source source, const Registers& registers) {
+  if (buffers_->machine) buffers_->machine->take(source, registers, thread_);
+}
+
 void Mutator::commit(vmprof_cell task) {
   const bool deferred = lane_ != no_lane;
-  const SampleHeader header{.weight = deferred ? lanes_[lane_] : owed(),
-                            .time_ns = claimed_at_ns_,
-                            .task = task,
-                            .labels = labels_.load(relaxed)};
-  if (!buffers_->ring.push(header, buffers_->stack.finish())) {
-    overflows_.fetch_add(1, relaxed);  // the time stays in the account for the next sample
-  } else if (deferred) {
-    lanes_[lane_] = {};
-  } else {
-    taken_ += header.weight;
+  SampleHeader header{.weight = deferred ? share_of_lane() : owed(),
+                      .time_ns = claimed_at_ns_,
+                      .task = task,
+                      .labels = labels_.load(relaxed)};
+  std::span<const std::uintptr_t> machine_words;
+  if (buffers_->machine) {
+    header.machine = buffers_->machine->header();
+    machine_words = buffers_->machine->words();
   }
-  release(deferred ? lane_bit(lane_) : requested, 0);
+  if (buffers_->ring.push(header, buffers_->stack.finish(), machine_words)) {
+    tokens_.sample_was_recorded();
+    if (deferred) {
+      lanes_[lane_] -= header.weight;
+    } else {
+      taken_ += header.weight;
+    }
+  } else {
+    overflows_.fetch_add(1, relaxed);  // the time stays in the account for the next sample
+  }
+  // A lane that is shared out over time stays open.
+  release(!deferred ? requested : lane_period_ns_ <= 0 ? lane_bit(lane_) : 0, 0);
 }
 
 void Mutator::defer(std::uint32_t lane) {

@@ -9,10 +9,13 @@
 #include <array>
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "vmprof/runtime/bounded_stack.hpp"
 #include "vmprof/runtime/clock.hpp"
+#include "vmprof/runtime/machine_capture.hpp"
+#include "vmprof/runtime/native_frame_cache.hpp"
 #include "vmprof/runtime/sample_ring.hpp"
 
 namespace vmprof {
@@ -26,7 +29,7 @@ class Mutator : public vmprof_mutator {
   [[nodiscard]] void* context() const { return context_; }
 
   // For whoever controls the profile, while the sampler is not running.
-  void prepare(std::uint32_t depth);
+  void prepare(std::uint32_t depth, bool native = false);
   // Withdraws the request and waits for the holder. Returns the time that no sample took.
   Weight close();
   void reset_after_fork();
@@ -42,8 +45,11 @@ class Mutator : public vmprof_mutator {
 
   // For the VM: see vmprof.h.
   std::uint32_t begin() { return claim(requested, no_lane); }
-  std::uint32_t begin_deferred(std::uint32_t lane) { return claim(lane_bit(lane), lane); }
+  std::uint32_t begin_deferred(std::uint32_t lane, std::int64_t period_ns);
   void push(std::span<const vmprof_frame> frames) { buffers_->stack.push(frames); }
+  bool push_cached(vmprof_native_token& token) { return tokens_.push(buffers_->stack, token); }
+  NativeTokens& native_tokens() { return tokens_; }
+  void add_machine(vmprof_machine_source source, const Registers& registers);
   void commit(vmprof_cell task);
   void cancel() { release(0, 0); }
   void defer(std::uint32_t lane);
@@ -57,10 +63,10 @@ class Mutator : public vmprof_mutator {
   static constexpr std::uint32_t lane_bit(std::uint32_t lane) { return 4U << lane; }
 
   struct Buffers {
-    explicit Buffers(std::uint32_t depth)
-        : stack(depth), ring(depth + BoundedStack::max_extra_frames) {}
+    Buffers(std::uint32_t depth, bool native);
     BoundedStack stack;
     SampleRing ring;
+    std::optional<MachineCapture> machine;
   };
 
   // Running totals, so that neither side needs a locked instruction.
@@ -73,6 +79,7 @@ class Mutator : public vmprof_mutator {
   std::uint32_t claim(std::uint32_t wanted, std::uint32_t lane);
   void release(std::uint32_t clear, std::uint32_t set);
   [[nodiscard]] Weight owed() const;
+  [[nodiscard]] Weight share_of_lane() const;
 
   // Written by the sampler.
   Account account_;
@@ -81,12 +88,14 @@ class Mutator : public vmprof_mutator {
   Weight taken_;
   std::array<Weight, VMPROF_LANES> lanes_{};
   std::uint32_t lane_ = no_lane;
+  std::int64_t lane_period_ns_ = 0;
   std::int64_t claimed_at_ns_ = 0;
 
   // Written by anyone.
   std::atomic<std::int64_t> cost_ns_{0};
   std::atomic<std::int64_t> overflows_{0};
   std::atomic<vmprof_labels> labels_{0};
+  NativeTokens tokens_;
 
   // Fixed while a request can be open.
   std::unique_ptr<Buffers> buffers_;

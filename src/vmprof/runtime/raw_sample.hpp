@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "vmprof/runtime/processor.hpp"
 #include "vmprof/vmprof.h"
 
 namespace vmprof {
@@ -24,6 +25,21 @@ struct Weight {
     rounds += other.rounds;
     return *this;
   }
+
+  Weight& operator-=(const Weight& other) {
+    cpu_ns -= other.cpu_ns;
+    for (std::size_t i = 0; i < thread_state_count; ++i) wall_ns[i] -= other.wall_ns[i];
+    rounds -= other.rounds;
+    return *this;
+  }
+};
+
+struct MachineHeader {
+  bool is_present = false;
+  vmprof_machine_source source = VMPROF_MACHINE_HERE;
+  Registers registers{};
+  std::uintptr_t first_word = 0;  // its address
+  std::uint32_t word_count = 0;
 };
 
 struct SampleHeader {
@@ -32,11 +48,14 @@ struct SampleHeader {
   vmprof_cell task = nullptr;
   std::uint32_t frame_count = 0;
   vmprof_labels labels = 0;
+  MachineHeader machine{};
 };
 
 struct RawSample {
   SampleHeader header;
   std::vector<vmprof_frame> frames;  // innermost first
+  std::vector<std::uintptr_t> machine_words{};
+  bool has_used_cache = false;  // through a native frame's token
 };
 
 }  // namespace vmprof

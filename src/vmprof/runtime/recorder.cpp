@@ -13,13 +13,15 @@ Recorder::Recorder(const vmprof_vm& vm, Host& host, LabelSets& label_sets)
 void Recorder::begin(const RecordingRules& rules) {
   const std::scoped_lock lock(mutex_);
   for (auto& [mutator, track] : tracks_) {
-    mutator->prepare(rules.depth);
-    track->last = {};
+    mutator->prepare(rules.depth, rules.make_native != nullptr);
+    *track = {{mutator->name()}};
   }
   pending_.clear();
   pending_frames_ = 0;
   folder_ = std::make_unique<SampleFolder>(vm_, host_, label_sets_, rules);
   depth_ = rules.depth;
+  is_native_ = rules.make_native != nullptr;
+  scratch_.emplace(depth_);
 }
 
 void Recorder::with_profile(const std::function<void(Profile&)>& use) {
@@ -35,8 +37,8 @@ void Recorder::note(const std::string& text) {
 
 void Recorder::add(Mutator& mutator) {
   const std::scoped_lock lock(mutex_);
-  if (folder_) mutator.prepare(depth_);
-  tracks_.emplace(&mutator, std::make_shared<Track>(Track{mutator.name(), {}}));
+  if (folder_) mutator.prepare(depth_, is_native_);
+  tracks_.emplace(&mutator, std::make_shared<Track>(Track{{mutator.name()}}));
 }
 
 void Recorder::close(Mutator& mutator) {
@@ -57,11 +59,14 @@ void Recorder::drain(Mutator& mutator, const std::shared_ptr<Track>& track) {
     folder_->profile().run().lost_samples["ring full"] += overflows;
   }
   for (RawSample sample; mutator.pop(sample);) {
+    const std::optional<bool> is_hit = track->beneath_native.resolve(sample.frames, *scratch_);
+    sample.has_used_cache = is_hit.has_value();
+    if (is_hit) folder_->count_cache_use(*is_hit);
     if (pending_frames_ >= max_pending_frames) {
       folder_->fold_lost("never named", track->thread, sample.header.weight);
       continue;
     }
-    pending_frames_ += sample.frames.size() + 1;
+    pending_frames_ += sample.frames.size() + sample.machine_words.size() / 2 + 1;
     pending_.push_back({std::exchange(sample, {}), track});
   }
 }
@@ -75,7 +80,7 @@ void Recorder::name_pending() {
   // Taken out first, so that running out of memory cannot leave a sample to be counted twice.
   pending_frames_ = 0;
   for (const auto& [sample, track] : std::exchange(pending_, {})) {
-    folder_->name(sample, track->thread, track->last);
+    folder_->name(sample, hidden_, *track);
     folder_->fold(track->last, sample.header.weight);
   }
 }
@@ -120,15 +125,22 @@ void Recorder::mark(vmprof_visit_fn visit, void* context) {
   const std::scoped_lock lock(mutex_);
   if (!folder_) return;
   folder_->names().forget_all();
-  drain_all();
   const auto update = [&](vmprof_cell& cell) {
     if (cell != nullptr) cell = visit(context, cell);
   };
+  const auto update_frame = [&](vmprof_frame& frame) {
+    if (frame.kind <= VMPROF_FRAME_CHAIN) update(frame.cell);
+  };
+  for (auto& [mutator, track] : tracks_) {
+    // Read first: a frame that ends after this may have left a sample that needs its entry.
+    const NativeTokens::Live live = mutator->native_tokens().live();
+    drain(*mutator, track);
+    track->beneath_native.keep_only(live, mutator->native_tokens().live());
+    track->beneath_native.for_each_frame(update_frame);
+  }
   for (Pending& pending : pending_) {
     update(pending.sample.header.task);
-    for (vmprof_frame& frame : pending.sample.frames) {
-      if (frame.kind <= VMPROF_FRAME_CHAIN) update(frame.cell);
-    }
+    std::ranges::for_each(pending.sample.frames, update_frame);
   }
 }
 
@@ -145,6 +157,11 @@ void Recorder::forget(vmprof_cell cell) {
   } else {
     folder_->names().forget(cell);
   }
+}
+
+void Recorder::hide_code(std::uintptr_t first, std::uintptr_t last) {
+  const std::scoped_lock lock(mutex_);
+  hidden_.add(first, last);
 }
 
 const char* Recorder::source_line(const char* file, std::int32_t line) {

@@ -44,6 +44,7 @@ class Recorder {
   void mark(vmprof_visit_fn visit, void* context);
   void count_collections(int change);
   void forget(vmprof_cell cell);
+  void hide_code(std::uintptr_t first, std::uintptr_t last);
   // Only from a naming callback, whose caller holds the lock.
   const char* source_line(const char* file, std::int32_t line);
 
@@ -52,9 +53,8 @@ class Recorder {
   SampleFolder* release_profile();
 
  private:
-  struct Track {
-    std::string thread;
-    NamedStack last;
+  struct Track : NamingHistory {
+    NativeFrameCache beneath_native{};
   };
   struct Pending {
     RawSample sample;
@@ -72,6 +72,9 @@ class Recorder {
   std::mutex mutex_;
   std::unique_ptr<SampleFolder> folder_;
   std::uint32_t depth_ = 0;
+  bool is_native_ = false;
+  HiddenCode hidden_;
+  std::optional<BoundedStack> scratch_;
   std::unordered_map<Mutator*, std::shared_ptr<Track>> tracks_;
   std::vector<Pending> pending_;
   std::size_t pending_frames_ = 0;

@@ -37,7 +37,8 @@ SampleFolder::SampleFolder(const vmprof_vm& vm, Host& host, LabelSets& label_set
       profile_(sample_types(rules)),
       sources_(host),
       names_(vm, profile_, sources_, rules.names),
-      walked_(rules.depth) {}
+      walked_(rules.depth),
+      native_(rules.make_native == nullptr ? nullptr : rules.make_native()) {}
 
 std::span<const vmprof_frame> SampleFolder::walk_chains(std::span<const vmprof_frame> frames) {
   const auto is_chain = [](const vmprof_frame& frame) { return frame.kind == VMPROF_FRAME_CHAIN; };
@@ -72,11 +73,37 @@ void SampleFolder::add_label_set(vmprof_labels set, std::vector<Label>& labels) 
   for (const Label label : known->second) add_unless_present(labels, label);
 }
 
-void SampleFolder::name(const RawSample& sample, const std::string& thread, NamedStack& named) {
+void SampleFolder::count_cache_use(bool is_hit) {
+  ++profile_.run()
+        .counters[std::string(is_hit ? native_cache_hits_counter : native_cache_misses_counter)];
+}
+
+void SampleFolder::add_machine_frames(const RawSample& sample, const HiddenCode& hidden,
+                                      MachineStack& last) {
+  const vmprof_machine_source source = sample.header.machine.source;
+  if (source == VMPROF_MACHINE_UNCHANGED) {
+    count_cache_use(true);
+  } else {
+    last = native_->unwind(sample, hidden, names_);
+    if (!sample.has_used_cache) count_cache_use(false);
+  }
+  if (source == VMPROF_MACHINE_SIGNAL && (located_.is_host || located_.native_code[0] != 0)) {
+    ++profile_.run().counters[std::string(native_leaves_counter)];
+    profile_.run().counters[std::string(native_leaf_time_counter)] += sample.header.weight.cpu_ns;
+  }
+  const bool keeps_leaf = source == VMPROF_MACHINE_SIGNAL || source == VMPROF_MACHINE_BLOCKED;
+  native_->weave(last, hidden, keeps_leaf, located_);
+}
+
+void SampleFolder::name(const RawSample& sample, const HiddenCode& hidden, NamingHistory& history) {
+  NamedStack& named = history.last;
   const std::span<const vmprof_frame> all = walk_chains(sample.frames);
   const auto label_sets = std::ranges::find(all, VMPROF_FRAME_LABELS, &vmprof_frame::kind);
   const std::span<const vmprof_frame> frames(all.begin(), label_sets);
-  names_.locate(frames, named.locations);
+  names_.locate(frames, located_);
+  if (native_ && sample.header.machine.is_present)
+    add_machine_frames(sample, hidden, history.last_machine);
+  named.locations.swap(located_.locations);
 
   // Of two labels with one key, the first wins.
   named.labels.clear();
@@ -89,7 +116,7 @@ void SampleFolder::name(const RawSample& sample, const std::string& thread, Name
   if (sample.header.task != nullptr) {
     add_unless_present(named.labels, names_.task_label(sample.header.task));
   }
-  add_unless_present(named.labels, names_.label("thread", thread));
+  add_unless_present(named.labels, names_.label("thread", history.thread));
 }
 
 void SampleFolder::add(const NamedStack& stack, const Weight& weight, std::int64_t samples) {

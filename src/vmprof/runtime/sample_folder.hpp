@@ -1,6 +1,7 @@
 // Names raw samples and folds them into one profile.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "vmprof/runtime/bounded_stack.hpp"
 #include "vmprof/runtime/cell_names.hpp"
 #include "vmprof/runtime/label_sets.hpp"
+#include "vmprof/runtime/machine_frames.hpp"
 #include "vmprof/runtime/raw_sample.hpp"
 
 namespace vmprof {
@@ -17,13 +19,21 @@ struct RecordingRules {
   bool cpu = true;
   bool wall = false;
   std::uint32_t depth = 256;
-  NameRules names;
+  NameRules names{};
+  std::unique_ptr<MachineFrames> (*make_native)() = nullptr;  // null: the channel is off
 };
 
 // A sample once it holds no cell.
 struct NamedStack {
   std::vector<LocationId> locations;  // innermost first
   std::vector<Label> labels;
+};
+
+// What naming keeps of a mutator from one sample to the next.
+struct NamingHistory {
+  std::string thread;
+  NamedStack last{};
+  MachineStack last_machine{};
 };
 
 class SampleFolder {
@@ -34,7 +44,9 @@ class SampleFolder {
   CellNames& names() { return names_; }
   SourceFiles& sources() { return sources_; }
 
-  void name(const RawSample& sample, const std::string& thread, NamedStack& named);
+  // Leaves the result in `history.last`.
+  void name(const RawSample& sample, const HiddenCode& hidden, NamingHistory& history);
+  void count_cache_use(bool is_hit);
   // Counts one sample.
   void fold(const NamedStack& stack, const Weight& weight) { add(stack, weight, 1); }
   // Keeps the time of samples that have no stack, so that totals stay right.
@@ -42,6 +54,7 @@ class SampleFolder {
 
  private:
   std::span<const vmprof_frame> walk_chains(std::span<const vmprof_frame> frames);
+  void add_machine_frames(const RawSample& sample, const HiddenCode& hidden, MachineStack& last);
   void add_label_set(vmprof_labels set, std::vector<Label>& labels);
   void add(const NamedStack& stack, const Weight& weight, std::int64_t samples);
 
@@ -53,6 +66,8 @@ class SampleFolder {
   SourceFiles sources_;
   CellNames names_;
   BoundedStack walked_;
+  LocatedStack located_;
+  std::unique_ptr<MachineFrames> native_;
   std::unordered_map<vmprof_labels, std::vector<Label>> known_label_sets_;
 };
 

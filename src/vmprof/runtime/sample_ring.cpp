@@ -9,19 +9,26 @@ constexpr std::size_t samples_held = 8;
 
 // A header is pushed after its frames, so whoever pops one finds them all.
 struct SampleRing::Queues {
-  explicit Queues(std::size_t max_frames) : frames(max_frames * samples_held) {}
+  Queues(std::size_t max_frames, std::size_t max_machine_words)
+      : frames(max_frames * samples_held), machine_words(2 * max_machine_words + 1) {}
 
   boost::lockfree::spsc_queue<vmprof_frame> frames;
+  boost::lockfree::spsc_queue<std::uintptr_t> machine_words;
   boost::lockfree::spsc_queue<SampleHeader> headers{samples_held};
 };
 
-SampleRing::SampleRing(std::size_t max_frames) : queues_(std::make_unique<Queues>(max_frames)) {}
+SampleRing::SampleRing(std::size_t max_frames, std::size_t max_machine_words)
+    : queues_(std::make_unique<Queues>(max_frames, max_machine_words)) {}
 
 SampleRing::~SampleRing() = default;
 
-bool SampleRing::push(const SampleHeader& header, std::span<const vmprof_frame> frames) {
+bool SampleRing::push(const SampleHeader& header, std::span<const vmprof_frame> frames,
+                      std::span<const std::uintptr_t> machine_words) {
   if (queues_->headers.write_available() == 0) return false;
   if (queues_->frames.write_available() < frames.size()) return false;
+  if (queues_->machine_words.write_available() < machine_words.size()) return false;
+  if (!machine_words.empty())
+    queues_->machine_words.push(machine_words.data(), machine_words.size());
   queues_->frames.push(frames.data(), frames.size());
   SampleHeader counted = header;
   counted.frame_count = static_cast<std::uint32_t>(frames.size());
@@ -32,6 +39,9 @@ bool SampleRing::pop(RawSample& sample) {
   if (!queues_->headers.pop(sample.header)) return false;
   sample.frames.resize(sample.header.frame_count);
   if (!sample.frames.empty()) queues_->frames.pop(sample.frames.data(), sample.frames.size());
+  std::vector<std::uintptr_t>& words = sample.machine_words;
+  words.resize(sample.header.machine.word_count);
+  if (!words.empty()) queues_->machine_words.pop(words.data(), words.size());
   return true;
 }
 

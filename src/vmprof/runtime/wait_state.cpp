@@ -48,7 +48,7 @@ std::string read_task_file(pid_t tid, const char* name) {
   const std::string path = "/proc/self/task/" + std::to_string(tid) + "/" + name;
   const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (fd < 0) return {};
-  std::array<char, 128> text{};
+  std::array<char, 256> text{};
   const ssize_t size = read(fd, text.data(), text.size());
   close(fd);
   return size > 0 ? std::string(text.data(), static_cast<std::size_t>(size)) : std::string();
@@ -73,6 +73,16 @@ vmprof_thread_state read_wait_state(pid_t tid) {
   // A process that has changed its user may read only this.
   const std::string stat = read_task_file(tid, "stat");
   return stat.empty() || stat.find(") R ") != std::string::npos ? VMPROF_RUNNABLE : VMPROF_SLEEPING;
+}
+
+Registers read_blocked_registers(pid_t tid) {
+  // The line ends with the two of them.
+  const std::string line = read_task_file(tid, "syscall");
+  const std::size_t pc = line.rfind(" 0x");
+  if (pc == std::string::npos || pc == 0) return {};
+  const std::size_t stack = line.rfind(" 0x", pc - 1);
+  if (stack == std::string::npos) return {};
+  return {std::strtoul(&line[pc], nullptr, 16), std::strtoul(&line[stack], nullptr, 16)};
 }
 
 std::string_view name_of(vmprof_thread_state state) {

@@ -5,6 +5,7 @@
 
 #include <string_view>
 
+#include "vmprof/runtime/processor.hpp"
 #include "vmprof/vmprof.h"
 
 namespace vmprof {
@@ -13,6 +14,9 @@ namespace vmprof {
 vmprof_thread_state parse_wait_state(std::string_view line);
 
 vmprof_thread_state read_wait_state(pid_t tid);
+
+// Only the pc and stack pointer; zeros unless the thread is in a system call.
+Registers read_blocked_registers(pid_t tid);
 
 // The value of the `state` label.
 std::string_view name_of(vmprof_thread_state state);

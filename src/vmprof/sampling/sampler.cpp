@@ -7,13 +7,25 @@ namespace vmprof {
 
 Sampler::Sampler(const vmprof_vm& vm, const Clock& clock, Recorder& recorder, bool wall,
                  Pacer pacer)
-    : vm_(vm), clock_(clock), recorder_(recorder), wall_(wall), pacer_(pacer) {}
+    : vm_(vm),
+      clock_(clock),
+      recorder_(recorder),
+      wall_(wall),
+      pacer_(pacer),
+      next_round_ns_(pacer_.next_interval_ns()) {}
 
-Sampler::Watched Sampler::start_watching(Mutator& mutator) const {
-  return {&mutator, clock_.now_ns(), clock_.cpu_ns(mutator.thread())};
+// Turns readings into the time since them, and back. So an interval carries on across a pause, and
+// windows far shorter than an interval are sampled too.
+void Sampler::turn_clocks(Watched& watched) const {
+  watched.wall_ns = clock_.now_ns() - watched.wall_ns;
+  watched.cpu_ns = clock_.cpu_ns(watched.mutator->thread()) - watched.cpu_ns;
+  watched.was_requested = false;
 }
 
-void Sampler::add(Mutator& mutator) { watched_.push_back(start_watching(mutator)); }
+void Sampler::add(Mutator& mutator) {
+  Watched& watched = watched_.emplace_back(Watched{&mutator});
+  if (!is_paused_) turn_clocks(watched);
+}
 
 void Sampler::withdraw(Mutator& mutator) {
   if (vm_.withdraw != nullptr) vm_.withdraw(vm_.context, mutator.context());
@@ -26,12 +38,18 @@ void Sampler::remove(Mutator& mutator) {
 }
 
 void Sampler::resume() {
-  for (Watched& watched : watched_) watched = start_watching(*watched.mutator);
-  next_round_ns_ = clock_.now_ns() + pacer_.next_interval_ns();
+  if (!std::exchange(is_paused_, false)) return;
+  for (Watched& watched : watched_) turn_clocks(watched);
+  next_round_ns_ += clock_.now_ns();
 }
 
 void Sampler::pause() {
-  for (Watched& watched : watched_) withdraw(*watched.mutator);
+  if (std::exchange(is_paused_, true)) return;
+  next_round_ns_ -= clock_.now_ns();
+  for (Watched& watched : watched_) {
+    turn_clocks(watched);
+    withdraw(*watched.mutator);
+  }
 }
 
 vmprof_thread_state Sampler::observe(const Watched& watched, std::int64_t interval_ns,

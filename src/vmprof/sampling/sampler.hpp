@@ -35,7 +35,8 @@ class Sampler {
  private:
   struct Watched {
     Mutator* mutator;
-    std::int64_t wall_ns = 0;  // the clocks at the last round
+    // The clocks at the last round; while paused, the time from then to the pause.
+    std::int64_t wall_ns = 0;
     std::int64_t cpu_ns = 0;
     vmprof_thread_state state = VMPROF_RUNNING;
     bool was_requested = false;  // since it last ran
@@ -43,7 +44,7 @@ class Sampler {
     TimeLedger waiting{};
   };
 
-  Watched start_watching(Mutator& mutator) const;
+  void turn_clocks(Watched& watched) const;
   void withdraw(Mutator& mutator);
   [[nodiscard]] vmprof_thread_state observe(const Watched& watched, std::int64_t interval_ns,
                                             std::int64_t cpu_ns) const;
@@ -56,7 +57,8 @@ class Sampler {
   bool wall_;
   Pacer pacer_;
   std::vector<Watched> watched_;
-  std::int64_t next_round_ns_ = 0;
+  bool is_paused_ = true;
+  std::int64_t next_round_ns_;  // while paused, from the resumption
   Statistics statistics_;
 };
 

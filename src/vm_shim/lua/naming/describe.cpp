@@ -135,13 +135,13 @@ void describe_function(void* /*context*/, const vmprof_frame* frame, const vmpro
     strings.name = c_function_name(*frame, caller);
     // Libraries load at page boundaries, so this part of an address is the same in every run.
     const auto variant = static_cast<std::uint32_t>(address_of(frame->cell) % 4096);
-    *out = {strings.name.c_str(), "[C]", 0, variant};
+    *out = {strings.name.c_str(), "[C]", 0, variant, address_of(frame->cell)};
   } else if (const std::optional<Prototype> function = copy_prototype(address_of(frame->cell))) {
     const Chunk chunk(*function);
     strings.file = chunk.file();
     strings.name = lua_function_name(*function, chunk, *frame, caller);
     *out = {strings.name.c_str(), strings.file.c_str(), function->first_line,
-            fingerprint(*function)};
+            fingerprint(*function), 0};
   }
 }
 

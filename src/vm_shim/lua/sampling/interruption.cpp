@@ -27,12 +27,19 @@ class Interruption {
 
   void tick() {
     Coroutine* innermost = scratch_.chain.innermost();
-    if (can_guard(innermost)) {
-      teach(innermost);
-    } else {
-      const vmprof_gc_phase gc_phase = find_gc_phase(thread_, scratch_.chain);
-      commit(vmprof_sample_begin_deferred(thread_.mutator, unguarded_lane), gc_phase);
+    if (innermost != nullptr && !can_guard(innermost)) {
+      commit_deferred(unguarded_lane);
+      return;
     }
+    if (wants_machine_frames()) {
+      if (is_in_c(scratch_.chain, memory_) &&
+          find_gc_phase(thread_, scratch_.chain) == VMPROF_GC_UNKNOWN) {
+        commit_deferred(native_lane);
+      } else {
+        answer_request();  // which the sampler leaves open until the C stack is known
+      }
+    }
+    if (innermost != nullptr) teach(innermost);
   }
 
  private:
@@ -53,6 +60,11 @@ class Interruption {
                           thread_.is_on_stack(position) ? thread_.stack_end : position);
   }
 
+  void commit_deferred(std::uint32_t lane) {
+    const vmprof_gc_phase gc_phase = find_gc_phase(thread_, scratch_.chain);
+    commit(vmprof_sample_begin_deferred(thread_.mutator, lane, scratch_.tick_period_ns), gc_phase);
+  }
+
   void commit(std::uint32_t depth, vmprof_gc_phase gc_phase) {
     if (depth == 0) return;
     Top top;
@@ -61,8 +73,14 @@ class Interruption {
       return;
     }
     if (top.is_script()) top.frame.offset = offset_of(top, gc_phase != VMPROF_GC_UNKNOWN);
-    if (!has_foreign_hook(scratch_.chain.innermost())) top.call.status &= ~CallInfo::runs_hook;
-    commit_stack(thread_.mutator, depth, top, gc_phase, memory_);
+    const Coroutine* innermost = scratch_.chain.innermost();
+    if (innermost != nullptr && !has_foreign_hook(innermost))
+      top.call.status &= ~CallInfo::runs_hook;
+    vmprof_sample_machine(thread_.mutator, VMPROF_MACHINE_SIGNAL, &context_);
+    const bool is_committed = commit_stack(thread_.mutator, depth, top, gc_phase, memory_);
+    // Within a C function the stack changes without an event, but not beneath the collector.
+    scratch_.is_machine_stack_known = is_committed && innermost != nullptr && is_armed(innermost) &&
+                                      (top.is_script() || gc_phase != VMPROF_GC_UNKNOWN);
   }
 
   void teach(Coroutine* innermost) {
@@ -99,6 +117,17 @@ void handle_with(Memory& memory, Thread& thread, const ucontext_t& context, bool
   }
 }
 
+void measure_tick_period(Scratch& scratch) {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  const std::int64_t cpu_ns = time.tv_sec * 1'000'000'000 + time.tv_nsec;
+  // The first tick after a pause says nothing.
+  const std::int64_t period_ns =
+      std::clamp<std::int64_t>(cpu_ns - scratch.last_tick_cpu_ns, 0, 3 * scratch.tick_period_ns);
+  scratch.last_tick_cpu_ns = cpu_ns;
+  scratch.tick_period_ns += (period_ns - scratch.tick_period_ns) / 16;
+}
+
 void handle(Thread& thread, const ucontext_t& context, bool is_tick) {
   const Reading reading(thread);
   if (!reading) return;
@@ -107,8 +136,9 @@ void handle(Thread& thread, const ucontext_t& context, bool is_tick) {
   bool is_any_edited = false;
   for_each_state(thread, [&](const State& state) { is_any_edited |= state.is_being_edited; });
   Scratch& scratch = *thread.scratch;
+  if (is_tick) measure_tick_period(scratch);
   scratch.chain.find_here(thread, position, scratch.pages);
-  if (is_any_edited || scratch.chain.innermost() == nullptr) return;
+  if (is_any_edited) return;
 
   // Only a protected call on this very stack proves that no other thread is running the state.
   const auto is_proven = [&](const Chain::Link& link) {

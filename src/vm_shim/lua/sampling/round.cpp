@@ -56,8 +56,12 @@ struct Position {
 
 class Round {
  public:
-  Round(Thread& thread, bool is_running, bool can_signal, SamplerScratch& scratch)
-      : thread_(thread), is_running_(is_running), can_signal_(can_signal), scratch_(scratch) {}
+  Round(Thread& thread, vmprof_thread_state state, bool can_signal, SamplerScratch& scratch)
+      : thread_(thread),
+        is_running_(state == VMPROF_RUNNING),
+        is_blocked_(state > VMPROF_RUNNABLE),
+        can_signal_(can_signal),
+        scratch_(scratch) {}
 
   void run() {
     depth_ = vmprof_sample_begin(thread_.mutator);
@@ -66,9 +70,14 @@ class Round {
     distrust_if_freed();
 
     // This instant is the one that the sample stands for.
-    scratch_.chain.find_quickly(thread_);
+    if (adds_machine_frames_) {
+      scratch_.chain.find_from_afar(thread_, scratch_.pages);
+    } else {
+      scratch_.chain.find_quickly(thread_);
+    }
     if (defer_if_unguardable()) return;
     thread_.gc_phase = find_gc_phase(thread_, scratch_.chain);
+    if (defer_if_native()) return;
     const std::int64_t now = now_ns();
     is_long_stretch_ = is_in_long_stretch(thread_, now);
     start_watching_for_events(thread_, now);
@@ -97,11 +106,24 @@ class Round {
   bool defer_if_unguardable() {
     const Coroutine* innermost = scratch_.chain.innermost();
     if (!is_running_ || innermost == nullptr || can_guard(innermost)) return false;
-    thread_.is_wanted = false;
-    if (vmprof_sample_begin(thread_.mutator) != 0) {
-      vmprof_sample_defer(thread_.mutator, unguarded_lane);
-    }
+    defer(unguarded_lane);
     return true;
+  }
+
+  // Only a tick may interrupt C, and so reach its leaf.
+  bool defer_if_native() {
+    CopiedMemory memory;
+    if (!adds_machine_frames_ || !is_running_ || thread_.gc_phase != VMPROF_GC_UNKNOWN ||
+        !is_in_c(scratch_.chain, memory)) {
+      return false;
+    }
+    defer(native_lane);
+    return true;
+  }
+
+  void defer(std::uint32_t lane) {
+    thread_.is_wanted = false;
+    if (vmprof_sample_begin(thread_.mutator) != 0) vmprof_sample_defer(thread_.mutator, lane);
   }
 
   void arm_chain() {
@@ -166,6 +188,10 @@ class Round {
       }
     }
 
+    // Only the thread itself can find a running C stack: the guard will, or the next tick.
+    std::atomic<bool>& is_machine_stack_known = thread_.scratch->is_machine_stack_known;
+    if (adds_machine_frames_ && !is_blocked_ && !is_machine_stack_known) return true;
+
     vmprof_cell task = nullptr;
     if (!copy_stack(top, task)) return false;
     // Before the check, so that nothing in the copy can be freed unnamed after it.
@@ -175,6 +201,12 @@ class Round {
     if (!is_valid) return false;
     if (thread_.is_wanted.exchange(false) && vmprof_sample_begin(thread_.mutator) != 0) {
       vmprof_sample_push(thread_.mutator, scratch_.frames.data(), scratch_.frames.size());
+      if (adds_machine_frames_) {
+        if (is_blocked_) is_machine_stack_known = false;
+        vmprof_sample_machine(thread_.mutator,
+                              is_blocked_ ? VMPROF_MACHINE_BLOCKED : VMPROF_MACHINE_UNCHANGED,
+                              nullptr);
+      }
       vmprof_sample_commit(thread_.mutator, task);
     }
     return true;
@@ -208,8 +240,10 @@ class Round {
 
   Thread& thread_;
   bool is_running_;
+  bool is_blocked_;
   bool can_signal_;
   SamplerScratch& scratch_;
+  bool adds_machine_frames_ = wants_machine_frames() && (is_blocked_ || thread_.tick_timer);
   std::uint32_t depth_ = 0;
   bool is_long_stretch_ = false;
 };
@@ -218,13 +252,12 @@ class Round {
 
 void request_sample(void* /*context*/, void* thread_record, vmprof_thread_state state) {
   Thread& thread = *static_cast<Thread*>(thread_record);
-  const bool is_running = state == VMPROF_RUNNING;
-  const bool can_signal = is_running && keep_ticking(thread, now_ns());
+  const bool can_signal = state == VMPROF_RUNNING && keep_ticking(thread, now_ns());
   const StatesLock lock(thread);
   if (thread.mutator == nullptr) return;  // still attaching
   try {
     static auto* const scratch = new SamplerScratch;  // under the world's lock
-    Round(thread, is_running, can_signal, *scratch).run();
+    Round(thread, state, can_signal, *scratch).run();
   } catch (const std::bad_alloc&) {
     thread.is_wanted = false;  // the request stays open for the next round
   }
@@ -234,6 +267,7 @@ void withdraw_request(void* /*context*/, void* thread_record) {
   Thread& thread = *static_cast<Thread*>(thread_record);
   thread.is_wanted = false;
   thread.quiet_since_ns = Thread::not_quiet;
+  thread.scratch->is_machine_stack_known = false;
   stop_ticking(thread);
 }
 

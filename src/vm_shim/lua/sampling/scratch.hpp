@@ -4,11 +4,18 @@
 
 #include "vm_shim/lua/sampling/chain.hpp"
 #include "vm_shim/lua/sampling/stretch_memo.hpp"
+#include "vm_shim/lua/states/world.hpp"
 
 namespace vmprof::lua {
 
-// The lane for time that the guard cannot cover.
+// Lanes for the time that only ticks can sample: where the guard cannot be armed, and, for the
+// `native` channel, in C.
 inline constexpr std::uint32_t unguarded_lane = 0;
+inline constexpr std::uint32_t native_lane = 1;
+
+inline bool wants_machine_frames() {
+  return (vmprof_channels(World::get().profiler()) & VMPROF_NATIVE) != 0;
+}
 
 // A stretch with no call, return or allocation for this long is sampled by signal.
 inline constexpr std::int64_t long_stretch_ns = 1'500'000;
@@ -25,6 +32,10 @@ struct Scratch {
   Scratch() {}  // NOLINT(modernize-use-equals-default)
 
   Lesson lesson;
+  std::int64_t last_tick_cpu_ns = 0;
+  std::int64_t tick_period_ns = 4'000'000;  // smoothed
+  // The C stack is as in the last sample that had it: the guard has been armed, and silent, since.
+  std::atomic<bool> is_machine_stack_known{false};
   StretchMemo memo;
   Chain chain;
   PagedMemory pages;

@@ -36,6 +36,14 @@ bool find_top(std::span<const Chain::Link> links, bool skip_one, Memory& memory,
   return true;
 }
 
+// Whether a C function or the host is running.
+template <typename Memory>
+bool is_in_c(const Chain& chain, Memory& memory) {
+  CallInfo call;
+  return chain.innermost() == nullptr ||
+         (memory.read(peek(chain.innermost()->call), call) && (call.status & CallInfo::is_c) != 0);
+}
+
 // `Emit` takes each frame, innermost first.
 template <typename Memory, typename Emit>
 class StackWalk {

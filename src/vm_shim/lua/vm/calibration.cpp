@@ -87,6 +87,25 @@ void find_pc_register(Trial& trial) {
   trial.pc_candidates &= search.registers;
 }
 
+// Every library's functions, and the interpreter, span nearly all of Lua's code.
+void measure_code(Trial& trial) {
+  trial.result.code_range = {trial.result.collectgarbage, trial.result.collectgarbage};
+  const auto include = [&range = trial.result.code_range](Address function) {
+    constexpr Address larger_than_lua = 2 << 20;
+    if (function - range.first + larger_than_lua > 2 * larger_than_lua) return;
+    range = {std::min(range.first, function), std::max(range.second, function)};
+  };
+  for (const Address function :
+       {address_of(lua_checkstack), address_of(lua_newstate), address_of(lua_resume),
+        address_of(lua_getinfo), address_of(luaL_traceback), address_of(luaL_openlibs),
+        address_of(luaopen_base), address_of(luaopen_coroutine), address_of(luaopen_debug),
+        address_of(luaopen_io), address_of(luaopen_math), address_of(luaopen_os),
+        address_of(luaopen_package), address_of(luaopen_string), address_of(luaopen_table),
+        address_of(luaopen_utf8), trial.interpreter_address}) {
+    include(function);
+  }
+}
+
 void measure_interpreter(Trial& trial) {
   if (trial.pc_candidates == 0) return;
   const auto function_at = [](Address at) {
@@ -208,6 +227,7 @@ Calibration calibrate() {
   lua_close(L);
   trial.expect(has_run && trial.probes == 2, "standard library");
   if (trial.result.mismatch == nullptr) measure_interpreter(trial);
+  measure_code(trial);
   return trial.result;
 }
 

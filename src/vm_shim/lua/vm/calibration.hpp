@@ -1,6 +1,7 @@
 // Checks layout.hpp against the running Lua, and learns what differs from build to build.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "vm_shim/lua/vm/layout.hpp"
@@ -21,6 +22,9 @@ struct Calibration {
   int pc_register = -1;
   Address interpreter_begin = 0;
   Address interpreter_end = 0;
+
+  // The first and last of Lua's functions whose addresses can be had.
+  std::pair<Address, Address> code_range{0, 0};
 
   Address collectgarbage = 0;
   std::vector<KnownFunction> iterators;  // library functions that no table holds

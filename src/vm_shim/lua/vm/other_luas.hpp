@@ -20,3 +20,14 @@
 #pragma weak luaL_setfuncs
 #pragma weak luaL_tolstring
 #pragma weak luaopen_coroutine
+
+// Only their addresses are used, and a host may have left them out.
+#pragma weak luaL_openlibs
+#pragma weak luaL_traceback
+#pragma weak luaopen_debug
+#pragma weak luaopen_io
+#pragma weak luaopen_math
+#pragma weak luaopen_os
+#pragma weak luaopen_package
+#pragma weak luaopen_table
+#pragma weak luaopen_utf8

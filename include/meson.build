@@ -1,0 +1,1 @@
+install_subdir('vmprof', install_dir: get_option('includedir'))

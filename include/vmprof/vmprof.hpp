@@ -1,0 +1,94 @@
+// Scopes for the calls of vmprof.h that come in pairs. They convert to the C handles, so the rest
+// of that header applies as it is. Nothing here throws. Needs C++11.
+#ifndef VMPROF_VMPROF_HPP
+#define VMPROF_VMPROF_HPP
+
+#include "vmprof/vmprof.h"
+
+namespace vmprof {
+namespace detail {
+
+struct Scope {
+  Scope() = default;
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+};
+
+}  // namespace detail
+
+// Converts to null on failure: see vmprof_error. Its end stops the profile.
+class ScopedProfiler : detail::Scope {
+ public:
+  explicit ScopedProfiler(const vmprof_vm& vm) noexcept : profiler_(vmprof_new(&vm)) {}
+  ~ScopedProfiler() { vmprof_free(profiler_); }
+  operator vmprof_profiler*() const noexcept { return profiler_; }
+
+ private:
+  vmprof_profiler* profiler_;
+};
+
+// Makes this thread a mutator. Converts to null on failure. It must end before the profiler.
+class ScopedMutator : detail::Scope {
+ public:
+  explicit ScopedMutator(vmprof_profiler* profiler, const char* name = nullptr,
+                         void* context = nullptr) noexcept
+      : profiler_(profiler), mutator_(vmprof_attach(profiler, name, context)) {}
+  ~ScopedMutator() { vmprof_detach(profiler_, mutator_); }
+  operator vmprof_mutator*() const noexcept { return mutator_; }
+
+ private:
+  vmprof_profiler* profiler_;
+  vmprof_mutator* mutator_;
+};
+
+// True if it has claimed a request. Unless committed, it leaves the request open.
+class ScopedSample : detail::Scope {
+ public:
+  explicit ScopedSample(vmprof_mutator* mutator) noexcept
+      : mutator_(mutator), depth_(vmprof_sample_begin(mutator)) {}
+  ~ScopedSample() {
+    if (depth_ != 0) vmprof_sample_cancel(mutator_);
+  }
+  explicit operator bool() const noexcept { return depth_ != 0; }
+  uint32_t depth() const noexcept { return depth_; }
+
+  void push(const vmprof_frame& frame) noexcept {
+    if (depth_ != 0) vmprof_sample_push(mutator_, &frame, 1);
+  }
+  void commit(vmprof_cell task = nullptr) noexcept {
+    if (depth_ != 0) vmprof_sample_commit(mutator_, task);
+    depth_ = 0;
+  }
+
+ private:
+  vmprof_mutator* mutator_;
+  uint32_t depth_;
+};
+
+// Labels the mutator's samples, and then restores the labels before.
+class ScopedLabels : detail::Scope {
+ public:
+  ScopedLabels(vmprof_mutator* mutator, vmprof_labels labels) noexcept
+      : mutator_(mutator), before_(vmprof_set_labels(mutator, labels)) {}
+  ~ScopedLabels() { vmprof_set_labels(mutator_, before_); }
+
+ private:
+  vmprof_mutator* mutator_;
+  vmprof_labels before_;
+};
+
+// Brackets a collection that moves cells.
+class ScopedCollection : detail::Scope {
+ public:
+  explicit ScopedCollection(vmprof_profiler* profiler) noexcept : profiler_(profiler) {
+    vmprof_collection_begin(profiler);
+  }
+  ~ScopedCollection() { vmprof_collection_end(profiler_); }
+
+ private:
+  vmprof_profiler* profiler_;
+};
+
+}  // namespace vmprof
+
+#endif

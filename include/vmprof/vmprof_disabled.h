@@ -1,0 +1,86 @@
+/* The functions of vmprof.h under VMPROF_DISABLE: as if no flag had asked for a profile. Handles
+ * are not NULL, which would mean failure, but point at nothing. Include vmprof.h, not this. */
+#ifndef VMPROF_VMPROF_DISABLED_H
+#define VMPROF_VMPROF_DISABLED_H
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+VMPROF_API const char* vmprof_error(void) { return "vmprof is disabled in this build"; }
+VMPROF_API vmprof_status vmprof_fail(const char* text) { return VMPROF_ERROR; }
+VMPROF_API vmprof_profiler* vmprof_new(const vmprof_vm* vm) {
+  return (vmprof_profiler*)sizeof(void*);
+}
+VMPROF_API void vmprof_free(vmprof_profiler* profiler) {}
+VMPROF_API vmprof_status vmprof_take_flags(vmprof_profiler* profiler, int* argc, char** argv,
+                                           const char* prefix) {
+  return VMPROF_OFF;
+}
+VMPROF_API vmprof_status vmprof_configure(vmprof_profiler* profiler, const char* flags) {
+  return VMPROF_OFF;
+}
+VMPROF_API vmprof_status vmprof_start(vmprof_profiler* profiler) { return VMPROF_OFF; }
+VMPROF_API vmprof_status vmprof_pause(vmprof_profiler* profiler) { return VMPROF_OFF; }
+VMPROF_API vmprof_status vmprof_resume(vmprof_profiler* profiler) { return VMPROF_OFF; }
+VMPROF_API vmprof_status vmprof_stop(vmprof_profiler* profiler) { return VMPROF_OFF; }
+VMPROF_API int vmprof_is_started(const vmprof_profiler* profiler) { return 0; }
+VMPROF_API uint32_t vmprof_channels(const vmprof_profiler* profiler) { return 0; }
+VMPROF_API vmprof_status vmprof_report(vmprof_profiler* profiler, vmprof_text_fn receive,
+                                       void* context) {
+  return VMPROF_OFF;
+}
+VMPROF_API vmprof_status vmprof_save(vmprof_profiler* profiler, const char* path) {
+  return VMPROF_OFF;
+}
+VMPROF_API void vmprof_stop_on_termination(vmprof_profiler* profiler) {}
+VMPROF_API vmprof_status vmprof_set_host(vmprof_profiler* profiler, const vmprof_host* host) {
+  return VMPROF_OFF;
+}
+VMPROF_API void vmprof_warn(vmprof_profiler* profiler, const char* text) {}
+VMPROF_API const char* vmprof_source_line(vmprof_profiler* profiler, const char* file,
+                                          int32_t line) {
+  return NULL;
+}
+VMPROF_API vmprof_mutator* vmprof_attach(vmprof_profiler* profiler, const char* name,
+                                         void* context) {
+  return (vmprof_mutator*)sizeof(void*);
+}
+VMPROF_API void vmprof_detach(vmprof_profiler* profiler, vmprof_mutator* mutator) {}
+VMPROF_API int vmprof_poll(const vmprof_mutator* mutator) { return 0; }
+VMPROF_API uint32_t vmprof_sample_begin(vmprof_mutator* mutator) { return 0; }
+VMPROF_API void vmprof_sample_push(vmprof_mutator* mutator, const vmprof_frame* frames,
+                                   size_t count) {}
+VMPROF_API void vmprof_sample_commit(vmprof_mutator* mutator, vmprof_cell task) {}
+VMPROF_API void vmprof_sample_cancel(vmprof_mutator* mutator) {}
+VMPROF_API void vmprof_sample_defer(vmprof_mutator* mutator, uint32_t lane) {}
+VMPROF_API uint32_t vmprof_sample_begin_deferred(vmprof_mutator* mutator, uint32_t lane,
+                                                 int64_t period_ns) {
+  return 0;
+}
+VMPROF_API void vmprof_add_cost(vmprof_mutator* mutator, int64_t nanoseconds) {}
+VMPROF_API void vmprof_sample_machine(vmprof_mutator* mutator, vmprof_machine_source source,
+                                      const void* ucontext) {}
+VMPROF_API void vmprof_hide_code(vmprof_profiler* profiler, uintptr_t first, uintptr_t last) {}
+VMPROF_API int vmprof_sample_push_cached(vmprof_mutator* mutator, vmprof_native_token* token) {
+  return 0;
+}
+VMPROF_API void vmprof_native_end(vmprof_mutator* mutator, vmprof_native_token* token) {}
+VMPROF_API vmprof_labels vmprof_labels_with(vmprof_profiler* profiler, vmprof_labels base,
+                                            const char* key, const char* value) {
+  return 0;
+}
+VMPROF_API vmprof_labels vmprof_set_labels(vmprof_mutator* mutator, vmprof_labels labels) {
+  return 0;
+}
+VMPROF_API void vmprof_mark_referenced_cells(vmprof_profiler* profiler, vmprof_visit_fn visit,
+                                             void* context) {}
+VMPROF_API void vmprof_collection_begin(vmprof_profiler* profiler) {}
+VMPROF_API void vmprof_collection_end(vmprof_profiler* profiler) {}
+VMPROF_API void vmprof_name_samples(vmprof_profiler* profiler) {}
+VMPROF_API void vmprof_forget_cell(vmprof_profiler* profiler, vmprof_cell cell) {}
+
+/* NOLINTEND(misc-unused-parameters) */
+#pragma GCC diagnostic pop
+
+#endif

@@ -1,0 +1,84 @@
+# The ways in which another project finds vmprof: pkg-config, CMake and Meson's subprojects.
+pkgconfig = import('pkgconfig')
+descriptions = {'vmprof': 'A sampling profiler for bytecode VMs'}
+if lua_dep.found()
+  descriptions += {'vmprof-lua': 'vmprof for a host of Lua 5.4'}
+endif
+
+# What an archive needs from a program, even one in C. libdw is loaded when it is wanted.
+static_link_args = ['-lstdc++', '-lm', '-ldl', '-pthread', '-Wl,-z,nodelete', '-Wl,-z,now']
+zlib_link_args = []
+
+if get_option('profiler')
+  zlib_dep = dependency('zlib')
+  if zlib_dep.type_name() != 'internal'  # Meson puts a subproject's into the archive
+    zlib_link_args = ['-lz']
+  endif
+  libraries = {
+    'vmprof': {'shared': vmprof_lib, 'dependency': vmprof_dep, 'parts': [core_lib, model_lib]},
+  }
+  if lua_dep.found()
+    libraries += {
+      'vmprof-lua': {'shared': lua_shim_lib, 'dependency': vmprof_lua_dep, 'parts': [lua_shim_objects]},
+    }
+  endif
+
+  seal = [find_program('seal_objects.sh'), '@OUTPUT@', find_program('nm'), find_program('objcopy')]
+  seal += cpp.cmd_array() + ['-Wl,--whole-archive', '@INPUT@']
+  if get_option('b_lto') and cpp.get_id() == 'gcc'
+    seal += '-flinker-output=nolto-rel'  # objcopy can change only machine code
+  endif
+
+  archives = []
+  foreach name, library : libraries
+    is_core = name == 'vmprof'
+    archive = static_library(
+      name,
+      custom_target(input: library['parts'], output: name + '-sealed.o', command: seal),
+      dependencies: is_core ? zlib_dep : [],
+      link_language: 'cpp',
+      install: true,
+    )
+    archives = [archive] + archives
+    static_dep = declare_dependency(
+      link_with: archives,
+      link_args: static_link_args,
+      include_directories: public_headers,
+    )
+    # The first override also answers a lookup that names neither kind.
+    prefers_static = get_option('default_library') == 'static'
+    foreach static : [prefers_static, not prefers_static]
+      meson.override_dependency(name, static ? static_dep : library['dependency'], static: static)
+    endforeach
+    pkgconfig.generate(
+      library['shared'],
+      description: descriptions[name],
+      requires: is_core ? [] : ['vmprof'],
+      libraries_private: is_core ? zlib_link_args + static_link_args : [],
+    )
+  endforeach
+else
+  foreach name, description : descriptions
+    foreach static : [false, true]
+      meson.override_dependency(name, vmprof_dep, static: static)
+    endforeach
+    pkgconfig.generate(name: name, description: description, extra_cflags: '-DVMPROF_DISABLE')
+  endforeach
+endif
+
+foreach name : ['vmprof-config.cmake', 'vmprof-config-version.cmake']
+  configure_file(
+    input: name + '.in',
+    output: name,
+    format: 'cmake@',
+    configuration: {
+      'version': meson.project_version(),
+      'libdir': get_option('prefix') / get_option('libdir'),
+      'includedir': get_option('prefix') / get_option('includedir'),
+      'has_profiler': get_option('profiler').to_int(),
+      'has_lua': lua_dep.found().to_int(),
+      'static_link_args': ';'.join(zlib_link_args + static_link_args),
+    },
+    install_dir: get_option('libdir') / 'cmake/vmprof',
+  )
+endforeach

@@ -1,0 +1,60 @@
+#include "vm_shim/lua/vm/own_code.hpp"
+
+#include <link.h>
+#include <sys/auxv.h>
+
+#include <span>
+#include <string_view>
+
+#include "vm_shim/lua/vm/calibration.hpp"
+
+namespace vmprof::lua {
+namespace {
+
+struct Segment {
+  Address inside;
+  Address begin = 0;
+  Address end = 0;
+  std::string_view file{};
+};
+
+Segment segment_around(Address inside) {
+  Segment found{inside};
+  const auto search = [](dl_phdr_info* object, std::size_t, void* context) {
+    auto& found = *static_cast<Segment*>(context);
+    for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      const Address begin = object->dlpi_addr + segment.p_vaddr;
+      if (segment.p_type != PT_LOAD || found.inside - begin >= segment.p_memsz) continue;
+      const char* path = *object->dlpi_name != '\0'
+                             ? object->dlpi_name
+                             : reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+      found = {found.inside, begin, begin + segment.p_memsz, path == nullptr ? "" : path};
+      found.file.remove_prefix(found.file.rfind('/') + 1);
+      return 1;
+    }
+    return 0;
+  };
+  dl_iterate_phdr(search, &found);
+  return found;
+}
+
+// `lua`, `lua5.4` or `liblua5.4-c++.so.0`, but not `luakit`.
+bool is_nothing_but_lua(std::string_view file) {
+  if (file.starts_with("lib")) file.remove_prefix(3);
+  return file == "lua" || (file.starts_with("lua") && file.find_first_of("5.-", 3) == 3 &&
+                           (file[3] != '-' || file.substr(4).starts_with('5')));
+}
+
+}  // namespace
+
+void hide_own_code(vmprof_profiler* profiler) {
+  const Address inside = calibration().code_range.first;
+  if (const Segment lua = segment_around(inside); is_nothing_but_lua(lua.file)) {
+    vmprof_hide_code(profiler, lua.begin, lua.end - 1);
+  } else if (inside != 0) {
+    // A linker keeps an archive's members together.
+    vmprof_hide_code(profiler, inside, calibration().code_range.second);
+  }
+}
+
+}  // namespace vmprof::lua

@@ -1,0 +1,112 @@
+"""The `native` channel: one stack of script and machine frames, in true order."""
+
+import re
+from pathlib import Path
+
+import pprof
+import pytest
+from pprof import names, percent, total, within
+
+SPIN = "local x = 0 for i = 1, ... do x = x + i % 7 end"
+
+
+@pytest.fixture
+def folder(build_dir):
+    return build_dir / "tests/lua/native"
+
+
+@pytest.fixture
+def native(profile, folder):
+    def profile_natively(source, *flags):
+        prelude = f'package.cpath = "{folder}/?.so" local engine = require "engine" '
+        return profile(prelude + source, "--trace=cpu,wall,native", *flags)
+
+    return profile_natively
+
+
+def test_a_long_c_call_reaches_its_leaf_with_names_and_lines(native):
+    run = native("for _ = 1, 30 do engine.work(3000000) end")
+    assert percent(run.samples, within("engine::heavy(long)")) == pytest.approx(75, abs=12)
+    sample = max(run.samples, key=lambda s: s.values["cpu"])
+    assert names(sample)[:5] == [
+        "engine::inlined_loop(long)", "engine::heavy(long)",
+        "(anonymous namespace)::work(lua_State*)", "engine.work", "main chunk"]
+    leaf = sample.frames[0]
+    assert "the hot line" in Path(leaf.file).read_text().splitlines()[leaf.line - 1]
+    assert re.search(r"native: \d+ leaves at \d+ Hz; callstack cache hit rate \d+%", run.stderr)
+
+
+@pytest.mark.parametrize("iterations", [300, 100000, 3000000])
+def test_a_callback_never_gets_the_frames_of_an_earlier_one(native, iterations):
+    samples = native(f"""
+        local spin = load "{SPIN}"
+        local function first() spin({iterations}) end
+        local function second() spin({iterations}) end
+        for _ = 1, {30000000 // iterations} do
+          engine.dispatch(true, first)
+          pcall(engine.dispatch, false, function() second() error() end)
+        end
+    """).samples
+    for callback in ("first", "second"):
+        called = [names(s) for s in samples if callback in names(s)]
+        assert percent(samples, within(callback)) > 30
+        for stack in called:
+            between = stack[stack.index(callback):stack.index("engine.dispatch")]
+            assert [name for name in between if "through" in name] == [
+                f"engine::through_{callback}(lua_State*)"]
+    assert not [f for s in samples for f in s.frames if re.match(r"lua[A-Z_5+]", f.name)]
+
+
+def test_a_loop_without_calls_takes_its_machine_frames_from_the_cache(native):
+    run = native("""engine.dispatch(true, function()
+        local t for i = 1, 6000000 do t = { i } end end)""")
+    assert int(re.search(r"cache hit rate (\d+)%", run.stderr)[1]) > 80
+    assert percent(run.samples, within("engine::through_first(lua_State*)")) > 90
+
+
+def test_a_blocked_call_has_its_frames_too(native):
+    samples = native("engine.nap(300)").samples
+    asleep = [s for s in samples if s.labels["state"] == "sleeping"]
+    assert total(asleep, kind="wall") > 0.25e9
+    polling = [s for s in asleep if "poll" in names(s)[0] and "engine.nap" in names(s)]
+    assert total(polling, kind="wall") > 0.95 * total(asleep, kind="wall")
+
+
+def test_unloaded_and_stripped_libraries_keep_their_names(native, folder):
+    samples = native(f"""
+        for _ = 1, 5 do
+          engine.plugin("{folder}/red.so", 10000000)
+          engine.plugin("{folder}/blue.so", 10000000)
+          engine.plugin("{folder}/stripped.so", 10000000)
+        end
+    """).samples
+    for leaf in ("spin_red", "spin_blue", r"stripped\.so\+0x\w+"):
+        assert percent(samples, lambda s: re.fullmatch(leaf, names(s)[0])
+                       and names(s)[1] == "plugin_work") > 20
+
+
+def test_beside_dlopen_malloc_and_exceptions(native, folder):
+    run = native(f"""
+        local spin, interrupted = load "{SPIN}", 0
+        print(engine.beside_stress("{folder}/red.so", function()
+          for _ = 1, 150 do
+            for _ = 1, 20 do engine.stress("{folder}/blue.so") end
+            spin(300000)
+            if engine.nap(1) then interrupted = interrupted + 1 end
+          end
+        end), interrupted)
+    """, "--trace-rate=20000", "--trace-budget=off")
+    assert run.stdout == "true\t0\n"
+    assert percent(run.samples, within("engine.stress")) > 5
+
+
+def test_a_host_s_frames_are_beneath_the_script_s(run, build_dir, source_dir, tmp_path):
+    done = run(build_dir / "examples/game-loop", "--trace=native", "--trace-out=p.pb.gz",
+               source_dir / "examples/game_loop/game.lua", 40)
+    assert done.returncode == 0
+    updating = [names(s) for s in pprof.read(tmp_path / "p.pb.gz") if "update" in names(s)]
+    assert updating
+    for stack in updating:
+        beneath = stack[stack.index("update") + 1:]
+        assert "main" in beneath and beneath[-1] == "_start"
+        assert not [name for name in beneath if "lua" in name.split("(")[0]]
