@@ -1,0 +1,82 @@
+/* Allocation, and a collector that copies what is reachable into a new space. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "vm.h"
+
+enum { min_headroom = 256 * 1024 };
+
+void* or_exit(void* memory) {
+  if (memory) return memory;
+  fputs("tiny-vm: out of memory\n", stderr);
+  exit(1);
+}
+
+/* Returns the cell's address in the new space. */
+static void* move(void* new_space, void* pointer) {
+  Heap* heap = new_space;
+  Cell* cell = pointer;
+  if (!cell || cell->kind == CELL_FUNCTION) return cell;
+  if (!cell->moved_to) {
+    cell->moved_to = memcpy(heap->next, cell, cell->size);
+    heap->next += cell->size;
+  }
+  return cell->moved_to;
+}
+
+static void move_children(Heap* heap, Cell* cell) {
+  if (cell->kind == CELL_FRAME) {
+    Frame* frame = (Frame*)cell;
+    frame->caller = move(heap, frame->caller);
+    for (int i = 0; i < frame->function->slot_count; ++i) {
+      frame->slots[i].cell = move(heap, frame->slots[i].cell);
+    }
+  } else if (cell->kind == CELL_TASK) {
+    Task* task = (Task*)cell;
+    task->argument.cell = move(heap, task->argument.cell);
+    task->suspended = move(heap, task->suspended);
+    task->next = move(heap, task->next);
+  } else {
+    Pair* pair = (Pair*)cell;
+    pair->first.cell = move(heap, pair->first.cell);
+    pair->rest.cell = move(heap, pair->rest.cell);
+  }
+}
+
+static void collect(Vm* vm, size_t wanted) {
+  Heap* heap = &vm->heap;
+  const Heap old = *heap;
+  const size_t used = (size_t)(old.next - old.start);
+  const size_t headroom = wanted + (vm->stress ? 0 : min_headroom);
+  heap->start = heap->next = or_exit(malloc(2 * used + headroom));
+
+  vmprof_collection_begin(vm->profiler);
+  vm->task = move(heap, vm->task);
+  vm->last_task = move(heap, vm->last_task);
+  vm->top = move(heap, vm->top);
+  vmprof_mark_referenced_cells(vm->profiler, move, heap);
+  for (char* scan = heap->start; scan < heap->next; scan += ((Cell*)scan)->size) {
+    move_children(heap, (Cell*)scan);
+  }
+  vmprof_collection_end(vm->profiler);
+
+  heap->limit = heap->next + (heap->next - heap->start) + headroom;
+  /* A pointer that missed the move would otherwise go on working, for a while. */
+  if (vm->stress && old.start) explicit_bzero(old.start, used);
+  free(old.start);
+}
+
+/* Every cell is made here, zeroed. */
+INTERPRETER void* allocate(Vm* vm, CellKind kind, size_t size) {
+  Heap* heap = &vm->heap;
+  if (vm->stress || size > (size_t)(heap->limit - heap->next)) {
+    safepoint(vm, false); /* so that the collector is charged only its own time */
+    collect(vm, size);
+    safepoint(vm, true);
+  }
+  Cell* cell = memset(heap->next, 0, size);
+  heap->next += size;
+  *cell = (Cell){kind, (uint32_t)size, NULL};
+  return cell;
+}

@@ -1,0 +1,89 @@
+/* The glue between the VM and vmprof. */
+#include <time.h>
+
+#include "vm.h"
+
+extern const char interpreter_start[] __asm__("__start_tiny_interpreter");
+extern const char interpreter_end[] __asm__("__stop_tiny_interpreter");
+
+static void describe_function(void* vm, const vmprof_frame* frame, const vmprof_frame* caller,
+                              vmprof_function_info* out) {
+  (void)caller;
+  const Function* function = frame->cell;
+  const char* file = function->native ? NULL : ((const Vm*)vm)->path;
+  *out =
+      (vmprof_function_info){function->name, file, function->line, 0, (uintptr_t)function->native};
+}
+
+static void describe_instruction(void* vm, vmprof_cell function, uint32_t pc,
+                                 vmprof_instruction_info* out) {
+  (void)vm;
+  const Instruction* instruction = &((const Function*)function)->code[pc];
+  *out = (vmprof_instruction_info){instruction->line, opcode_name(instruction->opcode), NULL};
+}
+
+static void read_frame(void* vm, vmprof_cell cell, vmprof_heap_frame* out) {
+  (void)vm;
+  const Frame* at = cell;
+  *out = (vmprof_heap_frame){at->function, at->caller, at->call_pc, at->function->native != NULL};
+}
+
+INTERPRETER static void push(Vm* vm, vmprof_frame_kind kind, vmprof_cell cell, uint32_t offset) {
+  vmprof_sample_push(vm->mutator, &(vmprof_frame){cell, offset, (uint16_t)kind, 0}, 1);
+}
+
+/* What a VM whose frames are on a stack would do. */
+INTERPRETER static void walk_now(Vm* vm) {
+  for (Frame* frame = vm->top; frame; frame = frame->caller) {
+    const bool is_native = frame->function->native != NULL;
+    push(vm, is_native ? VMPROF_FRAME_NATIVE : VMPROF_FRAME_SCRIPT, frame->function, frame->pc);
+    if (is_native && vmprof_sample_push_cached(vm->mutator, &frame->token)) return;
+  }
+}
+
+INTERPRETER static void sample(Vm* vm, bool in_collector, const void* signal) {
+  if (!vmprof_sample_begin(vm->mutator)) return;
+  if (in_collector) push(vm, VMPROF_FRAME_GC, NULL, VMPROF_GC_UNKNOWN);
+  if (vm->walks_now) walk_now(vm);
+  if (!vm->walks_now && vm->top) push(vm, VMPROF_FRAME_CHAIN, vm->top, vm->top->pc);
+  vmprof_sample_machine(vm->mutator, signal ? VMPROF_MACHINE_SIGNAL : VMPROF_MACHINE_HERE, signal);
+  vmprof_sample_commit(vm->mutator, vm->task ? vm->task->entry : NULL);
+}
+
+INTERPRETER void take_sample(Vm* vm, bool in_collector) { sample(vm, in_collector, NULL); }
+
+/* Native code has no safepoints, so a timer looks in on it. A CPU clock's ends no sleep early. */
+static void on_tick(int number, siginfo_t* info, void* ucontext) {
+  (void)number;
+  Vm* vm = info->si_value.sival_ptr;
+  if (info->si_code == SI_TIMER && vm->in_native) sample(vm, false, ucontext);
+}
+
+static void start_ticks(Vm* vm) {
+  const struct sigaction action = {.sa_sigaction = on_tick, .sa_flags = SA_SIGINFO | SA_RESTART};
+  struct sigevent tick = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGPROF};
+  tick.sigev_value.sival_ptr = vm;
+  timer_t timer;
+  if (sigaction(SIGPROF, &action, NULL) || timer_create(CLOCK_THREAD_CPUTIME_ID, &tick, &timer) ||
+      timer_settime(timer, 0, &(struct itimerspec){{0, 1000000}, {0, 1000000}}, NULL)) {
+    vmprof_warn(vm->profiler, "there is no timer, so samples stop short of native leaves");
+  }
+}
+
+bool start_profiling(Vm* vm, int* argc, char** argv) {
+  const vmprof_vm callbacks = {.struct_size = sizeof callbacks,
+                               .context = vm,
+                               .describe_function = describe_function,
+                               .describe_instruction = describe_instruction,
+                               .read_frame = read_frame};
+  vm->profiler = vmprof_new(&callbacks);
+  if (!vm->profiler) return false;
+  vmprof_hide_code(vm->profiler, (uintptr_t)interpreter_start, (uintptr_t)interpreter_end - 1);
+  if (vmprof_take_flags(vm->profiler, argc, argv, NULL) == VMPROF_ERROR) return false;
+  if (vmprof_start(vm->profiler) == VMPROF_ERROR) return false;
+  if (vmprof_channels(vm->profiler) & VMPROF_NATIVE) start_ticks(vm);
+  vm->mutator = vmprof_attach(vm->profiler, NULL, NULL);
+  return vm->mutator != NULL;
+}
+
+void stop_profiling(Vm* vm) { vmprof_free(vm->profiler); }

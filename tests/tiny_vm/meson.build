@@ -1,0 +1,18 @@
+every_safepoint = executable(
+  'every-safepoint',
+  'every_safepoint.cpp',
+  objects: tiny_vm.extract_all_objects(recursive: false),
+  include_directories: include_directories('../../examples'),
+  dependencies: core_dep,
+  link_args: '-Wl,--wrap=take_sample,--wrap=vmprof_attach,--wrap=vmprof_mark_referenced_cells',
+)
+
+test(
+  'tiny-vm',
+  pytest,
+  args: pytest_args + [meson.current_source_dir()],
+  env: pytest_env,
+  depends: [tiny_vm, every_safepoint],
+  suite: 'tiny-vm',
+  timeout: 120,
+)

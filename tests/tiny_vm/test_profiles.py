@@ -1,0 +1,71 @@
+"""Profiles of the example VM, taken by the real sampler."""
+
+import re
+from pathlib import Path
+
+import pprof
+import pytest
+
+
+@pytest.fixture
+def profile(tiny_vm, tmp_path):
+    def run_and_read(*arguments):
+        result = tiny_vm("--trace-out=out.pb.gz", "--trace-budget=off", *arguments)
+        assert result.returncode == 0, result.stderr
+        return result, pprof.read(tmp_path / "out.pb.gz")
+
+    return run_and_read
+
+
+@pytest.mark.parametrize("flags", [["--trace"], ["--trace", "--walk-now"], ["--trace=cpu,native"]])
+def test_a_known_split_is_within_three_points(profile, programs, flags):
+    result, samples = profile(*flags, programs / "split.tiny")
+    times = [int(line) for line in result.stdout.split()]
+    for name, time in zip(["count_down", "make_garbage", "count_primes"], times, strict=True):
+        expected = 100 * time / sum(times)
+        assert expected > 5
+        assert pprof.percent(samples, pprof.within(name)) == pytest.approx(expected, abs=3)
+
+
+def test_the_report_shows_instructions_and_their_source(profile, programs):
+    result, _ = profile("--trace", programs / "fibonacci.tiny")
+    assert re.search(r"call +line 6 +a = call fibonacci a", result.stderr)
+
+
+def test_tasks_are_labelled(profile, programs):
+    _, samples = profile("--trace", programs / "tasks.tiny")
+    for function, task in [("build_list", "builder"), ("count_primes", "counter")]:
+        assert {s.labels["task"] for s in samples if function in pprof.names(s)} == {task}
+
+
+def test_the_sampler_names_frames_beside_constant_collections(profile, tmp_path):
+    text = Path(__file__).with_name("everything.tiny").read_text()
+    (tmp_path / "long.tiny").write_text(text.replace("call worker 3", "call worker 2000"))
+    result, samples = profile("--trace", "--trace-rate=10000", "--stress", "long.tiny")
+    assert result.stdout == "11\n" * 3
+    collecting = [sample for sample in samples if pprof.names(sample)[0] == "[gc]"]
+    assert pprof.total(collecting) > 0.3 * pprof.total(samples)
+    deep = [pprof.names(sample) for sample in samples if "depth" in pprof.names(sample)]
+    assert deep
+    for stack in deep:
+        assert re.fullmatch(r"(\[gc\] )?(depth )+sum row (sum|try) worker( main| other_worker)?",
+                            " ".join(stack))
+
+
+@pytest.mark.parametrize("flags", [[], ["--walk-now"]])
+def test_native_stacks_are_in_true_order(profile, programs, flags):
+    result, samples = profile("--trace=cpu,native", *flags, programs / "callbacks.tiny")
+    inner_first = ("is_prime native_count_primes count_primes primes_below native_sum sum main "
+                   "(run_command )?main ")
+
+    def is_whole(sample):
+        return re.match(inner_first, " ".join(pprof.names(sample)))
+
+    assert pprof.percent(samples, is_whole) > 80, result.stderr
+
+
+def test_the_glue_is_under_100_lines(source_dir):
+    folder = source_dir / "examples/tiny_vm"
+    others = [path for path in folder.glob("*.[ch]") if path.name != "profiling.c"]
+    elsewhere = sum(len(re.findall(r"vmprof_\w+\(", path.read_text())) for path in others)
+    assert len((folder / "profiling.c").read_text().splitlines()) + elsewhere < 100
