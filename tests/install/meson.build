@@ -1,0 +1,13 @@
+# test_consumers.py builds the project afresh, so .ci/run runs it and `meson test` does not.
+test(
+  'install',
+  pytest,
+  args: pytest_args + files('test_headers.py', 'test_libraries.py'),
+  env: pytest_env + {'VMPROF_TEST_SANITIZERS': get_option('b_sanitize')},
+  depends: [vmprof_lib, lua_shim_lib] + archives,
+  suite: 'install',
+  timeout: 120,
+)
+
+# Here for the compiler's warnings and clang-tidy; the consumers build it themselves.
+executable('consumer-lua-host', 'consumer/lua_host.c', dependencies: [vmprof_lua_dep, lua_dep])
