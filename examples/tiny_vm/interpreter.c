@@ -45,6 +45,7 @@ INTERPRETER static void push_frame(Vm* vm, Function* function) {
   frame->call_pc = vm->top ? vm->top->pc : 0;
   frame->depth = vm->top ? vm->top->depth + 1 : 1;
   frame->pc = function->native ? VMPROF_NO_OFFSET : 0;
+  safepoint(vm, false); /* making the frame is the call's cost, not the callee's */
   vm->top = frame;
 }
 
@@ -175,7 +176,6 @@ INTERPRETER Outcome call_back(Vm* vm, Value callee, int64_t argument) {
   if (check_call(vm, callee, 1) == FAILED) return FAILED;
   if (vm->callback_depth == max_callback_depth) return fail(vm, "callbacks are nested too deeply");
   set_in_native(vm, false);
-  safepoint(vm, false); /* so that the native's time does not go to the callback */
   push_frame(vm, (Function*)callee.cell);
   vm->top->slots[0].number = argument;
   ++vm->callback_depth;

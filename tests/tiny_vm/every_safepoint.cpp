@@ -14,7 +14,7 @@ extern "C" {
 
 namespace {
 
-// Long enough for frames to end and move before they are walked, too short to fill the ring.
+// Long enough for frames to end and move before they are walked.
 constexpr int safepoints_per_naming = 40;
 
 void request(vmprof_mutator* mutator, const vmprof::Weight& weight) {
@@ -52,6 +52,9 @@ void __wrap_take_sample(Vm* vm, bool in_collector) {
     request(vm->mutator, {.cpu_ns = weight, .rounds = 1});
     __real_take_sample(vm, in_collector);
   }
+  // Empties the small ring, as the sampler would, but leaves the samples unnamed.
+  __real_vmprof_mark_referenced_cells(
+      vm->profiler, [](void*, vmprof_cell cell) { return cell; }, nullptr);
   if (++safepoints % safepoints_per_naming == 0) vmprof_name_samples(vm->profiler);
   request(vm->mutator, {});  // so that the next poll comes here too
 }

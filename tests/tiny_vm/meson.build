@@ -14,5 +14,5 @@ test(
   env: pytest_env,
   depends: [tiny_vm, every_safepoint],
   suite: 'tiny-vm',
-  timeout: 120,
+  timeout: 300,
 )

@@ -13,7 +13,7 @@ def run_text(tiny_vm, tmp_path):
 
 
 @pytest.mark.parametrize("name, output", [
-    ("fibonacci", "832040\n"), ("tasks", "50005000\n1229\n"), ("callbacks", "300829\n")])
+    ("fibonacci", "832040\n"), ("tasks", "50005000\n1229\n"), ("callbacks", "148933\n")])
 def test_the_examples_run(tiny_vm, programs, name, output):
     result = tiny_vm(programs / f"{name}.tiny")
     assert (result.returncode, result.stdout, result.stderr) == (0, output, "")

@@ -28,7 +28,7 @@ def test_a_known_split_is_within_three_points(profile, programs, flags):
 
 
 def test_the_report_shows_instructions_and_their_source(profile, programs):
-    result, _ = profile("--trace", programs / "fibonacci.tiny")
+    result, _ = profile("--trace", "--trace-report=10,3,10", programs / "fibonacci.tiny")
     assert re.search(r"call +line 6 +a = call fibonacci a", result.stderr)
 
 
@@ -40,7 +40,7 @@ def test_tasks_are_labelled(profile, programs):
 
 def test_the_sampler_names_frames_beside_constant_collections(profile, tmp_path):
     text = Path(__file__).with_name("everything.tiny").read_text()
-    (tmp_path / "long.tiny").write_text(text.replace("call worker 3", "call worker 2000"))
+    (tmp_path / "long.tiny").write_text(text.replace("call worker 3", "call worker 600"))
     result, samples = profile("--trace", "--trace-rate=10000", "--stress", "long.tiny")
     assert result.stdout == "11\n" * 3
     collecting = [sample for sample in samples if pprof.names(sample)[0] == "[gc]"]

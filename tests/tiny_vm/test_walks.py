@@ -44,6 +44,7 @@ def walks(folder, kind):
 def test_both_walks_equal_the_backtrace(sample_everywhere, tmp_path, flags):
     result = sample_everywhere(*flags)
     assert (result.returncode, result.stdout) == (0, "11\n" * 3), result.stderr
+    assert "none lost" in result.stderr
     expected = backtraces(tmp_path)
     assert len(expected) > 300
     assert walks(tmp_path, "deferred") == expected
