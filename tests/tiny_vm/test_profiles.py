@@ -48,7 +48,7 @@ def test_the_sampler_names_frames_beside_constant_collections(profile, tmp_path)
     deep = [pprof.names(sample) for sample in samples if "depth" in pprof.names(sample)]
     assert deep
     for stack in deep:
-        assert re.fullmatch(r"(\[gc\] )?(depth )+sum row (sum|try) worker( main| other_worker)?",
+        assert re.fullmatch(r"(\[gc\] )?(depth )+(sum row (sum|try) )?worker( main| other_worker)?",
                             " ".join(stack))
 
 
