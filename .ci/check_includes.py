@@ -30,7 +30,7 @@ MAY_INCLUDE = {
     LAUNCH: set(),
     "src/vm_shim/lua": {PUBLIC},
     "src/vm_shim/lua/launch": {LAUNCH},
-    "src/vm_shim/ruby": {PUBLIC},
+    "src/vm_shim/ruby": {PUBLIC, LAUNCH},
     "tools": core("options", "output", "profile") | {LAUNCH, "src/vm_shim/lua/launch"},
     "examples": {PUBLIC},
 }

@@ -10,16 +10,18 @@ static void describe_function(void* vm, const vmprof_frame* frame, const vmprof_
                               vmprof_function_info* out) {
   (void)caller;
   const Function* function = frame->cell;
-  const char* file = function->native ? NULL : ((const Vm*)vm)->path;
-  *out =
-      (vmprof_function_info){function->name, file, function->line, 0, (uintptr_t)function->native};
+  out->name = function->name;
+  out->file = function->native ? NULL : ((const Vm*)vm)->path;
+  out->first_line = function->line;
+  out->code = (uintptr_t)function->native;
 }
 
 static void describe_instruction(void* vm, vmprof_cell function, uint32_t pc,
                                  vmprof_instruction_info* out) {
   (void)vm;
   const Instruction* instruction = &((const Function*)function)->code[pc];
-  *out = (vmprof_instruction_info){instruction->line, opcode_name(instruction->opcode), NULL};
+  out->line = instruction->line;
+  out->opcode = opcode_name(instruction->opcode);
 }
 
 static void read_frame(void* vm, vmprof_cell cell, vmprof_heap_frame* out) {

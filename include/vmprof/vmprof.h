@@ -75,6 +75,16 @@ typedef struct vmprof_frame {
   uint16_t flags;
 } vmprof_frame;
 
+typedef enum vmprof_thread_state {
+  VMPROF_RUNNING,
+  VMPROF_RUNNABLE,
+  VMPROF_SLEEPING,
+  VMPROF_WAITING_IO,
+  VMPROF_WAITING_LOCK,
+  VMPROF_WAITING_VM, /* for the lock that lets one thread at a time run the VM */
+  VMPROF_ENDED       /* but not yet detached: its time goes nowhere */
+} vmprof_thread_state;
+
 /* Filled in by the VM. Its strings need last only until the next callback. */
 typedef struct vmprof_function_info {
   const char* name;
@@ -82,12 +92,18 @@ typedef struct vmprof_function_info {
   int32_t first_line;
   uint32_t variant; /* tells apart functions that agree in all of the above */
   uintptr_t code;   /* a native function's address, which places it among the machine frames */
+  /* VMPROF_SLEEPING, _WAITING_IO or _WAITING_LOCK: what a thread that blocks with this function
+   * innermost is doing, whichever system call it uses. 0: the system call decides. */
+  vmprof_thread_state waits_as;
 } vmprof_function_info;
 
 typedef struct vmprof_instruction_info {
   int32_t line;
   const char* opcode;
   const char* source_line; /* NULL: read it from the function's file */
+  /* Comes in as the frame's. A VM that recorded something cheaper, such as a line or a return
+   * address, puts the instruction's offset here, or VMPROF_NO_OFFSET. */
+  uint32_t offset;
 } vmprof_instruction_info;
 
 /* A heap frame's fixed part. None of it may change while the frame lives. */
@@ -97,14 +113,6 @@ typedef struct vmprof_heap_frame {
   uint32_t call_offset; /* the caller's instruction that made this call */
   int is_native;
 } vmprof_heap_frame;
-
-typedef enum vmprof_thread_state {
-  VMPROF_RUNNING,
-  VMPROF_RUNNABLE,
-  VMPROF_SLEEPING,
-  VMPROF_WAITING_IO,
-  VMPROF_WAITING_LOCK
-} vmprof_thread_state;
 
 /* Only describe_function is required. Callbacks receive `context`, and must return normally. */
 typedef struct vmprof_vm {
@@ -130,6 +138,16 @@ typedef struct vmprof_vm {
   void (*request)(void* context, void* mutator_context, vmprof_thread_state state);
   void (*withdraw)(void* context, void* mutator_context);
   void (*each_round)(void* context);
+
+  /* Runs after each start and stop, with what vmprof_channels now returns. It may call only the
+   * functions that `request` may. */
+  void (*channels_changed)(void* context, uint32_t channels);
+  /* A naming callback, required for vmprof_allocation's class_cell. */
+  const char* (*describe_class)(void* context, vmprof_cell class_cell);
+
+  /* Runs on the sampler thread in each round, and returns `guess` unless the VM knows better. */
+  vmprof_thread_state (*thread_state)(void* context, void* mutator_context,
+                                      vmprof_thread_state guess);
 } vmprof_vm;
 
 /* ---- A profiler's life ----------------------------------------------------------------------- */
@@ -165,7 +183,13 @@ VMPROF_API vmprof_status vmprof_stop(vmprof_profiler* profiler);
 /* Whether it has been started and not stopped. [any; safe] */
 VMPROF_API int vmprof_is_started(const vmprof_profiler* profiler);
 
-typedef enum vmprof_channel { VMPROF_CPU = 1, VMPROF_WALL = 2, VMPROF_NATIVE = 4 } vmprof_channel;
+typedef enum vmprof_channel {
+  VMPROF_CPU = 1,
+  VMPROF_WALL = 2,
+  VMPROF_NATIVE = 4,
+  VMPROF_ALLOC = 8,
+  VMPROF_HEAP = 16
+} vmprof_channel;
 
 /* The channels of the profile under way, as a sum; 0 unless started. [any; safe] */
 VMPROF_API uint32_t vmprof_channels(const vmprof_profiler* profiler);
@@ -210,15 +234,21 @@ VMPROF_API const char* vmprof_source_line(vmprof_profiler* profiler, const char*
 
 /* ---- Mutators and samples -------------------------------------------------------------------- */
 
-/* A thread that runs the VM. The field is public only so that vmprof_poll can be inline. */
+/* A thread that runs the VM. The fields are public only for the inline functions. */
 typedef struct vmprof_mutator {
   uint32_t handshake;
+  int64_t bytes_until_check;
 } vmprof_mutator;
 
 /* Makes the calling thread a mutator, whether or not the profiler is started. `name` is its
  * `thread` label, or NULL for a default. Returns NULL on failure. [any; blocks] */
 VMPROF_API vmprof_mutator* vmprof_attach(vmprof_profiler* profiler, const char* name,
                                          void* context);
+
+/* The same for a thread that is already running, by its kernel id. Such a mutator has no machine
+ * frames. [any; blocks] */
+VMPROF_API vmprof_mutator* vmprof_attach_thread(vmprof_profiler* profiler, int32_t tid,
+                                                const char* name, void* context);
 
 /* Call it before the mutator's thread ends. [any; blocks, names] */
 VMPROF_API void vmprof_detach(vmprof_profiler* profiler, vmprof_mutator* mutator);
@@ -318,12 +348,58 @@ VMPROF_API void vmprof_mark_referenced_cells(vmprof_profiler* profiler, vmprof_v
 VMPROF_API void vmprof_collection_begin(vmprof_profiler* profiler);
 VMPROF_API void vmprof_collection_end(vmprof_profiler* profiler);
 
-/* Names every sample taken so far, after which none holds a cell. [any; blocks, names] */
+/* Names every sample taken so far, after which none holds a cell.
+ * [any; blocks, names; allowed in `each_round`] */
 VMPROF_API void vmprof_name_samples(vmprof_profiler* profiler);
 
 /* For a VM without a mark hook: after vmprof_name_samples and before freeing a function, so that
  * its address never inherits its name. NULL forgets them all. [any; blocks] */
 VMPROF_API void vmprof_forget_cell(vmprof_profiler* profiler, vmprof_cell cell);
+
+/* ---- Allocations ----------------------------------------------------------------------------- */
+
+/* Call it before every allocation: a decrement and a branch. If it returns nonzero, call
+ * vmprof_allocation_begin. A reallocation is a free and then an allocation. [the mutator; safe] */
+#ifdef VMPROF_DISABLE
+VMPROF_API int vmprof_count_allocation(vmprof_mutator* mutator, size_t size);
+#else
+static inline int vmprof_count_allocation(vmprof_mutator* mutator, size_t size) {
+  return (int)__builtin_expect((mutator->bytes_until_check -= (int64_t)size) < 0, 0);
+}
+#endif
+
+/* Returns 0, or else the allocation is sampled: walk the stack, keeping this many frames as for
+ * vmprof_sample_begin, and commit. The time in between counts against the budget.
+ * [the mutator; blocks] */
+VMPROF_API uint32_t vmprof_allocation_begin(vmprof_profiler* profiler, vmprof_mutator* mutator,
+                                            size_t size);
+
+typedef struct vmprof_allocation {
+  size_t struct_size;
+  void* address;              /* NULL if it failed. Never followed, and never marked */
+  const vmprof_frame* frames; /* innermost first */
+  size_t frame_count;
+  vmprof_cell task;
+  const char* class_name; /* the `class` label */
+  vmprof_cell class_cell; /* or a cell to name it from later */
+} vmprof_allocation;
+
+/* [the mutator; blocks, names unless the VM names on request] */
+VMPROF_API void vmprof_allocation_commit(vmprof_profiler* profiler, vmprof_mutator* mutator,
+                                         const vmprof_allocation* allocation);
+
+/* For the `heap` channel, before any block is freed. It takes a lock only for the few that may have
+ * been sampled. [any; blocks] */
+VMPROF_API void vmprof_freed(vmprof_profiler* profiler, const void* address);
+
+/* For a collector that moves blocks, or frees them without visiting each. Call it after marking.
+ * `visit` returns a sampled block's address from now on, or NULL if it is dead. [any; blocks] */
+VMPROF_API void vmprof_update_allocations(vmprof_profiler* profiler, vmprof_visit_fn visit,
+                                          void* context);
+
+/* Call it before the VM frees everything. The live heap is then reported as it was, unless another
+ * allocation is sampled. [any; blocks, names] */
+VMPROF_API void vmprof_heap_closing(vmprof_profiler* profiler);
 
 #ifdef VMPROF_DISABLE
 #include "vmprof/vmprof_disabled.h"

@@ -46,6 +46,10 @@ VMPROF_API vmprof_mutator* vmprof_attach(vmprof_profiler* profiler, const char* 
                                          void* context) {
   return (vmprof_mutator*)sizeof(void*);
 }
+VMPROF_API vmprof_mutator* vmprof_attach_thread(vmprof_profiler* profiler, int32_t tid,
+                                                const char* name, void* context) {
+  return (vmprof_mutator*)sizeof(void*);
+}
 VMPROF_API void vmprof_detach(vmprof_profiler* profiler, vmprof_mutator* mutator) {}
 VMPROF_API int vmprof_poll(const vmprof_mutator* mutator) { return 0; }
 VMPROF_API uint32_t vmprof_sample_begin(vmprof_mutator* mutator) { return 0; }
@@ -79,6 +83,18 @@ VMPROF_API void vmprof_collection_begin(vmprof_profiler* profiler) {}
 VMPROF_API void vmprof_collection_end(vmprof_profiler* profiler) {}
 VMPROF_API void vmprof_name_samples(vmprof_profiler* profiler) {}
 VMPROF_API void vmprof_forget_cell(vmprof_profiler* profiler, vmprof_cell cell) {}
+
+VMPROF_API int vmprof_count_allocation(vmprof_mutator* mutator, size_t size) { return 0; }
+VMPROF_API uint32_t vmprof_allocation_begin(vmprof_profiler* profiler, vmprof_mutator* mutator,
+                                            size_t size) {
+  return 0;
+}
+VMPROF_API void vmprof_allocation_commit(vmprof_profiler* profiler, vmprof_mutator* mutator,
+                                         const vmprof_allocation* allocation) {}
+VMPROF_API void vmprof_freed(vmprof_profiler* profiler, const void* address) {}
+VMPROF_API void vmprof_update_allocations(vmprof_profiler* profiler, vmprof_visit_fn visit,
+                                          void* context) {}
+VMPROF_API void vmprof_heap_closing(vmprof_profiler* profiler) {}
 
 /* NOLINTEND(misc-unused-parameters) */
 #pragma GCC diagnostic pop

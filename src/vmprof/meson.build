@@ -38,6 +38,7 @@ core_sources = []
 subdir('runtime')
 subdir('sampling')
 subdir('native')
+subdir('memory')
 subdir('lifecycle')
 subdir('api')
 

@@ -56,7 +56,7 @@ class InventedProgram final : public Clock {
 
 struct Simulation {
   Simulation(std::string_view flags, std::vector<Phase> phases)
-      : program(std::move(phases)), session(parse(flags), vm, program, recorder, messages) {
+      : program(std::move(phases)), session(parse(flags), vm, program, recorder, memory, messages) {
     recorder.add(mutator);
     session.sampler().add(mutator);
     session.resume();
@@ -96,6 +96,7 @@ struct Simulation {
   Host host;
   LabelSets label_sets;
   Recorder recorder{vm, host, label_sets};
+  MemoryChannels memory{recorder};
   Messages messages{host, recorder};
   Mutator mutator{program, {}, "main", nullptr};
   Session session;

@@ -10,6 +10,7 @@ unit_sources = files(
   'options_test.cpp',
   'output_files_test.cpp',
   'output_foreign_pprof_test.cpp',
+  'output_memory_test.cpp',
   'output_pprof_test.cpp',
   'output_report_test.cpp',
   'profile_fixtures.cpp',

@@ -163,7 +163,8 @@ TEST_CASE("options: a refusal names the cause") {
       {"--trace-everything", "unknown flag --trace-everything"},
       {"cpu", "'cpu' is no flag; flags begin with --trace"},
       {"--trace=wal",
-       "--trace=wal: 'wal' is not among the channels (cpu, wall, native); did you mean wall?"},
+       "--trace=wal: 'wal' is not among the channels (cpu, wall, native, alloc, heap); did you "
+       "mean wall?"},
       {"--trace-out", "--trace-out needs a value, as in --trace-out=FILE"},
       {"--trace-paused=1", "--trace-paused takes no value"},
       {"--trace-rate=0", "--trace-rate=0: expected a whole number from 1 to 20000"},

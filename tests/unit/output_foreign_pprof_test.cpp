@@ -12,6 +12,7 @@
 #include "support/temp_dir.hpp"
 #include "vmprof/output/folded.hpp"
 #include "vmprof/output/gzip_writer.hpp"
+#include "vmprof/output/output_file.hpp"
 #include "vmprof/output/pprof_reader.hpp"
 #include "vmprof/output/pprof_stream.hpp"
 #include "vmprof/output/report.hpp"
@@ -159,6 +160,35 @@ TEST_CASE("go tool pprof: agrees on a stream's totals, and we read what it rewri
   const std::string report = render_report(rewritten, {});
   CHECK(report.find("2,000 samples at 1000 Hz, none lost; 12.0% in the") != std::string::npos);
   CHECK(report.find("35.0%  pc 47  MUL") != std::string::npos);
+}
+
+TEST_CASE("go tool pprof: agrees on the live heap after frees") {
+  const TempDir dir;
+  Profile profile(memory_types());
+  PprofEncoder encoder;
+  GzipAppender appender(dir.file("stream.pb.gz"));
+  for (const auto step : {allocate_in_game, free_in_game}) {
+    step(profile);
+    appender.append(encoder.encode_new(profile));
+  }
+  save(profile, dir.file("whole.pb.gz"), {});
+  CHECK(render_report(profile, {}).find("15.0 MiB       240  100.0%  100.0%   spawn") !=
+        std::string::npos);
+
+  const std::string top =
+      go_pprof(dir, {"-sample_index=inuse_space", "-top", dir.file("whole.pb.gz")});
+  CAPTURE(top);
+  for (const char* line : {"100% of 15MB total", "15MB   100%   100%       15MB   100%  spawn\n",
+                           "10MB 66.67%  step\n"}) {
+    CHECK_MESSAGE(top.find(line) != std::string::npos, std::string(line));
+  }
+  CHECK(top.find("string.format") == std::string::npos);
+
+  // Only bytes: whether a stream's frees cancel in the total depends on the version of pprof.
+  const std::string streamed = go_pprof(dir, {"-top", dir.file("stream.pb.gz")});
+  CAPTURE(streamed);
+  CHECK(streamed.starts_with("Type: inuse_space\n"));
+  CHECK(streamed.find("accounting for 15MB") != std::string::npos);
 }
 
 }  // namespace

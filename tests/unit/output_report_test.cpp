@@ -136,6 +136,15 @@ TEST_CASE("report: a label with many values gets a few rows") {
   check_shows(profile, "  40.0%   4.00 ms  (4 more)\n");
 }
 
+TEST_CASE("report: a lone task gets no breakdown") {
+  Profile profile = cpu_profile();
+  add(profile, {chain("h"), {1, 2 * one_ms}});
+  add(profile, {chain("f"), {1, one_ms}, {{"task", "a"}}});
+  CHECK(render_report(profile, {}).find("by task") == std::string::npos);
+  add(profile, {chain("f"), {1, one_ms}, {{"task", "b"}}});
+  check_shows(profile, "CPU by task\n  50.0%   2.00 ms  (none)\n  25.0%   1.00 ms  a\n");
+}
+
 TEST_CASE("report and folded: independent of ids, and free of control characters") {
   check_property([] {
     std::vector<Sample> samples = draw_samples();

@@ -40,6 +40,38 @@ Frame draw_frame() {
   return frame;
 }
 
+// A sample stands for 64 KiB.
+struct GameAllocation {
+  std::vector<Frame> frames;
+  std::string class_name;
+  std::int64_t objects_per_sample;
+  std::int64_t samples;
+  std::int64_t freed_samples;
+};
+
+std::vector<GameAllocation> game_allocations() {
+  const Frame main{"main chunk", "game.lua", 0, 90, 12, "CALL", "step(world)"};
+  const Frame step{"step", "game.lua", 80, 83, 6, "CALL", "spawn(world)"};
+  const Frame log{"step", "game.lua", 80, 85, 9, "CALL", "log(string.format('%d', n))"};
+  const Frame outer{"spawn", "game.lua", 20, 21, 2, "NEWTABLE", "local e = {pos = {}}"};
+  const Frame inner{"spawn", "game.lua", 20, 21, 4, "NEWTABLE", "local e = {pos = {}}"};
+  const Frame hook{"spawn", "game.lua", 20, 22, 8, "CLOSURE", "e.hit = function() end"};
+  const Frame format{.name = "string.format", .kind = FunctionKind::builtin};
+  return {{{outer, step, main}, "table", 1000, 640, 480},
+          {{inner, step, main}, "table", 1000, 320, 320},
+          {{hook, main}, "closure", 2000, 160, 80},
+          {{format, log, main}, "string", 500, 480, 480}};
+}
+
+void add_memory(Profile& profile, const GameAllocation& site, std::int64_t allocated,
+                std::int64_t live) {
+  std::vector<std::int64_t> values(profile.sample_types().size() - memory_types().size());
+  for (const std::int64_t samples : {allocated, live}) {
+    values.insert(values.end(), {samples * site.objects_per_sample, samples * 65'536, samples});
+  }
+  add(profile, {site.frames, values, {{"class", site.class_name}, {"thread", "allocator"}}});
+}
+
 }  // namespace
 
 Profile cpu_profile(const Limits& limits) {
@@ -118,6 +150,21 @@ Profile game_profile() {
                    .counters = {{"cpu_samples", 1000}, {"sampling_cost_ns", 4 * one_ms}},
                    .notes = {}};
   return profile;
+}
+
+std::vector<SampleType> memory_types() {
+  return {{"alloc_objects", "count"}, {"alloc_space", "bytes"}, {"vmprof.alloc_samples", "count"},
+          {"inuse_objects", "count"}, {"inuse_space", "bytes"}, {"vmprof.inuse_samples", "count"}};
+}
+
+void allocate_in_game(Profile& profile) {
+  for (const GameAllocation& site : game_allocations())
+    add_memory(profile, site, site.samples, site.samples);
+}
+
+void free_in_game(Profile& profile) {
+  for (const GameAllocation& site : game_allocations())
+    add_memory(profile, site, 0, -site.freed_samples);
 }
 
 void check_property(const std::function<void()>& property) {

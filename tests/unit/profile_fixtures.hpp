@@ -45,6 +45,14 @@ Contents contents_of(const Profile& profile);
 // A second of CPU in a small program, with a builtin, the collector, recursion and two tasks.
 Profile game_profile();
 
+// The three sample types of allocations, then the three of the live heap.
+std::vector<SampleType> memory_types();
+
+// Adds 100 MiB of allocations, all alive, to a profile whose last types are memory_types().
+void allocate_in_game(Profile& profile);
+// Frees all but 15 MiB of them.
+void free_in_game(Profile& profile);
+
 // Runs a RapidCheck property from a fixed seed, and fails the current test if it does not hold.
 void check_property(const std::function<void()>& property);
 

@@ -24,6 +24,7 @@ vmprof_vm callbacks() {
   vm.request = request_sample;
   vm.withdraw = withdraw_request;
   vm.each_round = look_for_moved_states;
+  vm.channels_changed = watch_memory;
   return vm;
 }
 
@@ -34,6 +35,7 @@ int on_close(lua_State* L) {
   if (State* state = world.find(inside(L)->global)) {
     // C functions are named from the state's tables, so it must still be listed.
     vmprof_name_samples(world.profiler());
+    vmprof_heap_closing(world.profiler());
     world.remove(*state);
     vmprof_name_samples(world.profiler());
     vmprof_forget_cell(world.profiler(), nullptr);

@@ -9,6 +9,7 @@ lua_shim_objects = static_library(
   'naming/definition_name.cpp',
   'naming/describe.cpp',
   'naming/library_name.cpp',
+  'sampling/allocation.cpp',
   'sampling/chain.cpp',
   'sampling/collector.cpp',
   'sampling/guard.cpp',

@@ -8,6 +8,17 @@ vmprof_mutator* vmprof_attach(vmprof_profiler* profiler, const char* name, void*
   return mutator;
 }
 
+vmprof_mutator* vmprof_attach_thread(vmprof_profiler* profiler, int32_t tid, const char* name,
+                                     void* context) {
+  vmprof_mutator* mutator = nullptr;
+  attempt([&] {
+    const ThreadHandle thread = ThreadHandle::of(tid);
+    if (tid <= 0 || system_clock().cpu_ns(thread) < 0) throw Error("there is no such thread");
+    mutator = &profiler->attach(thread, name, context);
+  });
+  return mutator;
+}
+
 void vmprof_detach(vmprof_profiler* profiler, vmprof_mutator* mutator) {
   if (mutator != nullptr) attempt([&] { profiler->detach(mutator_of(mutator)); });
 }

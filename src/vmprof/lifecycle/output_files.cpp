@@ -13,7 +13,10 @@
 namespace vmprof {
 
 OutputFiles::OutputFiles(const Options& options, Recorder& recorder, Messages& messages)
-    : recorder_(recorder), messages_(messages), report_(report_options(options)) {
+    : recorder_(recorder),
+      messages_(messages),
+      report_(report_options(options)),
+      has_corrections_(options.channels.heap) {
   std::set<std::string> seen;
   for (const std::string& pattern : options.outputs) {
     const std::string given = expand_path(pattern, getpid());
@@ -54,6 +57,14 @@ void OutputFiles::flush() {
 bool OutputFiles::finish() {
   flush();
   bool is_complete = std::ranges::all_of(streams_, &Stream::is_complete);
+  // pprof counts negative samples into its total, so such a stream ends as their sum.
+  for (const Stream& stream : streams_) {
+    std::error_code ignored;
+    if (has_corrections_ && stream.is_complete &&
+        std::filesystem::is_regular_file(stream.path, ignored)) {
+      final_paths_.push_back(stream.path);
+    }
+  }
   for (const std::string& path : final_paths_) {
     try {
       recorder_.with_profile([&](const Profile& profile) { save(profile, path, report_); });

@@ -34,6 +34,7 @@ class OutputFiles {
   Messages& messages_;
   ReportOptions report_;
   PprofEncoder encoder_;
+  bool has_corrections_;  // a live heap is kept current by adding negative samples
   bool has_flushed_ = false;
   std::vector<Stream> streams_;
   std::vector<std::string> final_paths_;

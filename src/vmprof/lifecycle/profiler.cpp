@@ -9,12 +9,13 @@
 #include "vmprof/lifecycle/signal_routes.hpp"
 #include "vmprof/native/native_channel.hpp"
 #include "vmprof/profile/error.hpp"
+#include "vmprof/runtime/wait_state.hpp"
 
 namespace vmprof {
 namespace {
 
 constexpr std::int64_t exit_patience_ns = 30 * ns_per_second;
-constexpr std::int64_t signal_check_interval_ns = ns_per_second / 10;
+constexpr std::int64_t check_interval_ns = ns_per_second / 10;
 
 std::string numbered_thread_name(int number) {
   std::array<char, 17> name{};
@@ -45,16 +46,19 @@ bool Profiler::configure(const std::function<void(Options&)>& change) {
 }
 
 void Profiler::begin_session(const Options& options) {
-  auto session = std::make_unique<Session>(options, vm_, clock_, recorder_, messages_);
+  auto session = std::make_unique<Session>(options, vm_, clock_, recorder_, memory_, messages_);
   for (const auto& mutator : mutators_) session->sampler().add(*mutator);
   inbox_.toggles = 0;
   inbox_.should_stop = false;
   thread_ = std::make_unique<SamplerThread>(inbox_.doorbell, [this] { return step(); });
   last_options_ = options;
   channels_ = (options.channels.cpu ? VMPROF_CPU : 0) | (options.channels.wall ? VMPROF_WALL : 0) |
-              (options.channels.native ? VMPROF_NATIVE : 0);
+              (options.channels.native ? VMPROF_NATIVE : 0) |
+              (options.channels.alloc ? VMPROF_ALLOC : 0) |
+              (options.channels.heap ? VMPROF_HEAP : 0);
   session_ = std::move(session);
   inbox_.is_started = true;
+  announce_channels();
   if (options.toggle_signal != 0 && !route_toggle_signal(options.toggle_signal, inbox_)) {
     messages_.warn("--trace-signal has no effect: the program handles or ignores that signal");
   }
@@ -62,11 +66,19 @@ void Profiler::begin_session(const Options& options) {
   if (!options.paused) session_->resume();
 }
 
+void Profiler::announce_channels() {
+  if (vm_.channels_changed != nullptr) vm_.channels_changed(vm_.context, channels());
+}
+
 bool Profiler::end_session() {
   struct Ending {
-    Inbox& inbox;
-    ~Ending() { inbox.is_started = false; }
-  } const ending{inbox_};
+    Profiler& profiler;
+    ~Ending() {
+      profiler.channels_ = 0;
+      profiler.announce_channels();
+      profiler.inbox_.is_started = false;
+    }
+  } const ending{*this};
   return std::exchange(session_, nullptr)->finish();
 }
 
@@ -113,25 +125,32 @@ bool Profiler::stop() {
   return true;
 }
 
+std::optional<std::int64_t> Profiler::step_session() {
+  // A process ends with its last thread, and this one must not keep it alive.
+  const bool is_alone = has_lost_mutators_ && is_last_thread();
+  if (inbox_.should_stop || is_alone || session_->is_out_of_time()) {
+    end_session();
+    return SamplerThread::finished;
+  }
+  if (inbox_.toggles.exchange(0) % 2 == 1) {
+    session_->is_paused() ? session_->resume() : session_->pause();
+  }
+  if (stops_on_termination_ && clock_.now_ns() >= next_signal_check_ns_) {
+    route_termination_signals(inbox_);
+    next_signal_check_ns_ = clock_.now_ns() + check_interval_ns;
+  }
+  const std::optional<std::int64_t> wait_ns = session_->step();
+  if (!has_lost_mutators_) return wait_ns;
+  return std::min(wait_ns.value_or(check_interval_ns), check_interval_ns);
+}
+
 std::optional<std::int64_t> Profiler::step() noexcept {
   const std::scoped_lock lock(mutex_);
-  if (!session_) return std::nullopt;
   try {
-    if (inbox_.should_stop || session_->is_out_of_time()) {
-      end_session();
-      return std::nullopt;
-    }
-    if (inbox_.toggles.exchange(0) % 2 == 1) {
-      session_->is_paused() ? session_->resume() : session_->pause();
-    }
-    if (stops_on_termination_ && clock_.now_ns() >= next_signal_check_ns_) {
-      route_termination_signals(inbox_);
-      next_signal_check_ns_ = clock_.now_ns() + signal_check_interval_ns;
-    }
-    return session_->step();
+    return session_ ? step_session() : SamplerThread::finished;
   } catch (const std::exception&) {
     // Out of memory, most likely. The host may free some; saying so would take more.
-    return ns_per_second / 10;
+    return check_interval_ns;
   }
 }
 
@@ -145,6 +164,10 @@ Options Profiler::bring_up_to_date() {
 Mutator& Profiler::attach(const char* name, void* context) {
   ThreadHandle thread = ThreadHandle::current();
   thread.find_stack();
+  return attach(thread, name, context);
+}
+
+Mutator& Profiler::attach(const ThreadHandle& thread, const char* name, void* context) {
   const std::scoped_lock lock(mutex_);
   std::string label = name != nullptr          ? name
                       : thread.tid == getpid() ? "main"
@@ -152,6 +175,7 @@ Mutator& Profiler::attach(const char* name, void* context) {
   Mutator& mutator =
       *mutators_.emplace_back(std::make_unique<Mutator>(clock_, thread, std::move(label), context));
   recorder_.add(mutator);
+  has_lost_mutators_ = false;
   if (session_) session_->sampler().add(mutator);
   return mutator;
 }
@@ -161,12 +185,15 @@ void Profiler::detach(Mutator& mutator) {
   if (session_) session_->sampler().remove(mutator);
   recorder_.remove(mutator);
   std::erase_if(mutators_, [&](const auto& owned) { return owned.get() == &mutator; });
+  has_lost_mutators_ = mutators_.empty();
+  if (has_lost_mutators_) inbox_.doorbell.ring();
   recorder_.name_samples();
 }
 
 void Profiler::before_fork() {
-  for (std::mutex* lock : {&control_, &mutex_, &recorder_.fork_lock(), &label_sets_.fork_lock(),
-                           &messages_.fork_lock(), &host_.fork_lock()}) {
+  for (std::mutex* lock :
+       {&control_, &mutex_, &recorder_.fork_lock(), &memory_.blocks().fork_lock(),
+        &label_sets_.fork_lock(), &messages_.fork_lock(), &host_.fork_lock()}) {
     lock->lock();
   }
   forking_thread_ = gettid();
@@ -174,7 +201,7 @@ void Profiler::before_fork() {
 
 void Profiler::after_fork(bool in_child) {
   for (std::mutex* lock : {&host_.fork_lock(), &messages_.fork_lock(), &label_sets_.fork_lock(),
-                           &recorder_.fork_lock()}) {
+                           &memory_.blocks().fork_lock(), &recorder_.fork_lock()}) {
     lock->unlock();
   }
   const std::scoped_lock others(std::adopt_lock, control_, mutex_);
@@ -195,6 +222,8 @@ void Profiler::restart_in_child() {
   reset_signal_routes_after_fork();
   unroute_signals(inbox_);
   abandon(recorder_.release_profile());
+  memory_.set_running(false);
+  announce_channels();
   for (auto& mutator : mutators_) {
     const bool lives_on = mutator->thread().tid == forking_thread_;
     mutator->reset_after_fork();

@@ -25,6 +25,7 @@ class Profiler : private ProcessObserver {
   LabelSets& label_sets() { return label_sets_; }
   Recorder& recorder() { return recorder_; }
   Messages& messages() { return messages_; }
+  MemoryChannels& memory() { return memory_; }
 
   // Changes the options of the next start, wholly or not at all. Returns whether they ask for one.
   bool configure(const std::function<void(Options&)>& change);
@@ -41,13 +42,16 @@ class Profiler : private ProcessObserver {
   Options bring_up_to_date();
 
   Mutator& attach(const char* name, void* context);
+  Mutator& attach(const ThreadHandle& thread, const char* name, void* context);
   void detach(Mutator& mutator);
 
  private:
   void begin_session(const Options& options);
   bool end_session();
+  void announce_channels();
   void end_thread();
   std::optional<std::int64_t> step() noexcept;
+  std::optional<std::int64_t> step_session();
   void restart_in_child();
 
   void before_fork() override;
@@ -59,6 +63,7 @@ class Profiler : private ProcessObserver {
   Host host_;
   LabelSets label_sets_;
   Recorder recorder_{vm_, host_, label_sets_};
+  MemoryChannels memory_{recorder_};
   Messages messages_{host_, recorder_};
   Inbox inbox_;
   std::atomic<bool> stops_on_termination_{false};
@@ -73,6 +78,7 @@ class Profiler : private ProcessObserver {
   std::unique_ptr<Session> session_;
   std::vector<std::unique_ptr<Mutator>> mutators_;
   int unnamed_threads_ = 0;
+  bool has_lost_mutators_ = false;  // the last one has detached
   pid_t forking_thread_ = 0;
   std::int64_t next_signal_check_ns_ = 0;
 };

@@ -25,9 +25,9 @@ struct Channel {
 };
 
 constexpr std::array channels{
-    Channel{"cpu", &Options::Channels::cpu},
-    Channel{"wall", &Options::Channels::wall},
-    Channel{"native", &Options::Channels::native},
+    Channel{"cpu", &Options::Channels::cpu},       Channel{"wall", &Options::Channels::wall},
+    Channel{"native", &Options::Channels::native}, Channel{"alloc", &Options::Channels::alloc},
+    Channel{"heap", &Options::Channels::heap},
 };
 
 // from_chars ignores the host's locale. NaN fails the range test.
@@ -142,7 +142,7 @@ constexpr std::array flags{
     Flag{.suffix = "",
          .value = Flag::Value::optional,
          .value_name = "CHANNEL,...",
-         .help = "what to measure: cpu, wall, native (default cpu)",
+         .help = "what to measure: cpu, wall, native, alloc, heap (default cpu)",
          .read = read_channels,
          .write = write_channels},
     Flag{.suffix = "-out",

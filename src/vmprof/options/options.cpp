@@ -91,7 +91,9 @@ Options with_flags(Options options, const std::vector<std::string>& texts,
     }
     options.enabled = true;
     // `native` only adds frames to the samples of another channel.
-    if (!options.channels.wall) options.channels.cpu = true;
+    Options::Channels& channels = options.channels;
+    if (!channels.wall && (channels.native || !(channels.alloc || channels.heap)))
+      channels.cpu = true;
   }
   return options;
 }

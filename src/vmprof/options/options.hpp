@@ -20,6 +20,8 @@ struct Options {
     bool cpu = false;
     bool wall = false;
     bool native = false;
+    bool alloc = false;
+    bool heap = false;
 
     bool operator==(const Channels&) const = default;
   };

@@ -1,15 +1,27 @@
 #include "vmprof/output/measure.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "vmprof/output/terminal_text.hpp"
 #include "vmprof/profile/error.hpp"
+#include "vmprof/profile/memory_names.hpp"
 
 namespace vmprof {
 
+std::optional<Measure> Measure::find(const Profile& profile, std::string_view type_name) {
+  const auto type = profile.find_sample_type(type_name);
+  return type ? std::optional(Measure(profile, *type)) : std::nullopt;
+}
+
 Measure Measure::primary(const Profile& profile) {
   if (profile.sample_types().empty()) throw Error("the profile has no sample type");
-  return {profile, profile.find_sample_type("cpu").value_or(profile.sample_types().size() - 1)};
+  constexpr std::array<std::string_view, 4> preferred{"cpu", "wall", inuse_types.space,
+                                                      alloc_types.space};
+  for (const std::string_view name : preferred) {
+    if (const auto measure = find(profile, name)) return *measure;
+  }
+  return {profile, profile.sample_types().size() - 1};
 }
 
 std::string Measure::format(std::int64_t amount) const {

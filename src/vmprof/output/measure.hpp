@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "vmprof/profile/arithmetic.hpp"
@@ -15,7 +16,9 @@ class Measure {
   Measure(const Profile& profile, std::size_t sample_type)
       : profile_(&profile), sample_type_(sample_type), total_(profile.total(sample_type)) {}
 
-  // CPU time if the profile has it, or else its last sample type, as pprof would choose.
+  static std::optional<Measure> find(const Profile& profile, std::string_view type_name);
+  // The first there is of cpu, wall, inuse_space and alloc_space, or else the last sample type, as
+  // pprof would choose.
   static Measure primary(const Profile& profile);
 
   [[nodiscard]] const Profile& profile() const { return *profile_; }

@@ -17,6 +17,8 @@ model_sources += files(
   'report_breakdowns.cpp',
   'report_header.cpp',
   'report_hotspots.cpp',
+  'report_memory.cpp',
+  'report_subject.cpp',
   'short_paths.cpp',
   'terminal_text.cpp',
 )

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "vmprof/output/gzip_writer.hpp"
+#include "vmprof/output/measure.hpp"
 #include "vmprof/output/pprof_comments.hpp"
 #include "vmprof/output/pprof_schema.hpp"
 #include "vmprof/profile/arithmetic.hpp"
@@ -113,10 +114,10 @@ class PprofEncoder::State {
     out.add_int64(ProfileField::comment, strings_.append(format_version_comment()));
     for (const SampleType& type : profile.sample_types()) {
       write_value_type(profile, out, ProfileField::sample_type, type);
-      if (type.name != "cpu") continue;
-      write_value_type(profile, out, ProfileField::period_type, type);
-      out.add_int64(ProfileField::default_sample_type, strings_.fixed_index(profile, type.name));
+      if (type.name == "cpu") write_value_type(profile, out, ProfileField::period_type, type);
     }
+    out.add_int64(ProfileField::default_sample_type,
+                  strings_.fixed_index(profile, Measure::primary(profile).type().name));
     // Without these flags, pprof looks for a binary to symbolize.
     pbf_builder<MappingField> mapping(out, ProfileField::mapping);
     mapping.add_uint64(MappingField::id, only_mapping_id);
@@ -166,19 +167,20 @@ class PprofEncoder::State {
     source_lines_sent_ = profile.locations_with_source().size();
   }
 
-  // Readers sum samples, so a site that has grown is written again with the difference.
+  // Readers sum samples, so a site that has changed is written again with the difference, which is
+  // negative for freed memory. A site that nets to zero before its first flush is never written.
   void write_samples(const Profile& profile, ProfileBuilder& out) {
     const SampleSet& samples = profile.samples();
     const std::size_t width = profile.sample_types().size();
     values_sent_.resize(samples.site_count() * width);
-    std::vector<std::int64_t> growth(width);
+    std::vector<std::int64_t> change(width);
     samples.visit_sites_changed_since(revision_sent_, [&](SiteId site) {
       const std::span<const std::int64_t> values = samples.values(site);
       const std::span sent = std::span(values_sent_).subspan(index_of(site) * width, width);
       if (std::ranges::equal(values, sent)) return;
-      std::ranges::transform(values, sent, growth.begin(), subtract_saturating);
+      std::ranges::transform(values, sent, change.begin(), subtract_saturating);
       std::ranges::copy(values, sent.begin());
-      write_sample(profile, out, samples.site(site), growth);
+      write_sample(profile, out, samples.site(site), change);
     });
     revision_sent_ = samples.revision();
   }

@@ -16,8 +16,8 @@ class PprofEncoder {
   PprofEncoder& operator=(PprofEncoder&&) noexcept;
   ~PprofEncoder();
 
-  // What the profile has gained since the last call; empty if nothing. Every call takes the same
-  // profile, with the same sample types. Does no I/O.
+  // What has changed in the profile since the last call; empty if nothing. Every call takes the
+  // same profile, with the same sample types. Does no I/O.
   std::string encode_new(const Profile& profile);
 
  private:

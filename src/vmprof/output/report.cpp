@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
 #include "vmprof/output/report_sections.hpp"
 #include "vmprof/output/terminal_text.hpp"
+#include "vmprof/profile/memory_names.hpp"
 
 namespace vmprof {
 
@@ -17,6 +19,10 @@ ReportContext::ReportContext(const Profile& profile, const ReportOptions& option
     std::string_view& text = source_by_line_[{location.function, location.line}];
     text = std::max(text, profile.text(profile.source_line(id)));  // any choice but by id
   }
+}
+
+bool ReportContext::is_memory_only() const {
+  return measure_.type().name == inuse_types.space || measure_.type().name == alloc_types.space;
 }
 
 std::string ReportContext::source(LocationId id) const {
@@ -44,19 +50,36 @@ std::string ReportContext::with_source(std::size_t indent, std::string start,
   return start + "  " + paint("36", fit_start(source, room));
 }
 
+std::string ReportContext::warning_lines(std::string_view warning) const {
+  if (warning.empty()) return {};
+  std::string lines = wrap("  warning: ", warning, report_columns);
+  lines.pop_back();
+  return yellow(lines) + "\n";
+}
+
 std::string ReportContext::paint(std::string_view code, std::string_view text) const {
   if (!options_.colour || text.empty()) return std::string(text);
   return std::string("\x1b[").append(code).append("m").append(text).append("\x1b[0m");
+}
+
+std::string few_samples_warning(std::int64_t samples, std::string_view advice) {
+  // With this many, a share is right to within 7 points, 19 times in 20.
+  constexpr std::int64_t samples_to_trust = 200;
+  if (samples <= 0 || samples >= samples_to_trust) return {};
+  const long margin = std::lround(98 / std::sqrt(static_cast<double>(samples)));
+  return "There are too few samples to trust: a share may be off by " + std::to_string(margin) +
+         " points. " + std::string(advice);
 }
 
 std::string render_report(const Profile& profile, const ReportOptions& options) {
   const ReportContext context(profile, options);
   std::string report = render_header(context);
   if (context.function_rows() == 0) return report;
-  for (const auto render : {render_hotspots, render_wall_time, render_label_breakdowns}) {
-    report += render(context);
+  if (!context.is_memory_only()) {
+    report += render_hotspots(context, {context.measure()}) + render_wall_time(context) +
+              render_label_breakdowns(context);
   }
-  return report;
+  return report + render_memory(context);
 }
 
 bool wants_colour(int fd) {

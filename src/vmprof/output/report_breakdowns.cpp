@@ -1,13 +1,15 @@
-// The report's sections that divide time by label: wall time by state, and the rest by value.
+// The report's sections that divide by label: wall time by state, time by value, memory by class.
 #include <algorithm>
 #include <map>
 #include <set>
 #include <utility>
+#include <vector>
 
 #include "vmprof/output/caller_chain.hpp"
 #include "vmprof/output/report_sections.hpp"
 #include "vmprof/output/tally.hpp"
 #include "vmprof/output/terminal_text.hpp"
+#include "vmprof/profile/memory_names.hpp"
 
 namespace vmprof {
 namespace {
@@ -19,36 +21,55 @@ constexpr std::size_t value_columns = report_columns - row_indent;
 
 std::string row(const ReportContext& context, const Measure& measure, std::int64_t amount,
                 const std::string& text) {
-  const std::string size = measure.format(amount);
-  const std::string gap(10 - std::min<std::size_t>(9, columns_of(size)), ' ');
-  return context.share(measure, amount) + gap + size + "  " + text + "\n";
+  return context.share(measure, amount) + align_right(measure.format(amount), 10) + "  " + text +
+         "\n";
 }
 
 std::string heading(const ReportContext& context, const std::string& title) {
   return std::string("\n").append(context.bold(title)).append("\n");
 }
 
-std::string value_rows(const ReportContext& context, const Measure& measure,
-                       const Tally<std::string_view>& values) {
+// A row of a breakdown: one value of a label, or all that have no row of their own.
+struct ValueGroup {
+  std::string text;
+  std::vector<std::string_view> values;
+
+  [[nodiscard]] std::int64_t sum(const Tally<std::string_view>& amounts) const {
+    std::int64_t total = 0;
+    for (const std::string_view value : values) add_saturating(total, amounts.amount(value));
+    return total;
+  }
+};
+
+std::vector<ValueGroup> group_values(const ReportContext& context,
+                                     const Tally<std::string_view>& values, std::size_t columns) {
   const auto sorted = values.largest();
   // One more value takes no more room than "1 more" would.
   const std::size_t shown = sorted.size() <= max_rows + 1 ? sorted.size() : max_rows;
-  std::string text;
-  std::int64_t rest = 0;
-  for (std::size_t i = 0; i < sorted.size(); ++i) {
-    const auto& [value, amount] = sorted[i];
-    if (i >= shown) {
-      add_saturating(rest, amount);
+  std::vector<ValueGroup> groups;
+  ValueGroup rest;
+  for (const auto& [value, amount] : sorted) {
+    if (groups.size() == shown) {
+      rest.values.push_back(value);
     } else {
-      text +=
-          row(context, measure, amount,
-              value.empty() ? context.dim("(none)") : fit_ends(printable(value), value_columns));
+      groups.push_back(
+          {value.empty() ? context.dim("(none)") : fit_ends(printable(value), columns), {value}});
     }
   }
-  if (shown == sorted.size()) return text;
-  const auto hidden = static_cast<std::int64_t>(sorted.size() - shown);
-  return text + row(context, measure, rest,
-                    context.dim(std::string("(").append(format_count(hidden)) + " more)"));
+  if (rest.values.empty()) return groups;
+  const auto hidden = static_cast<std::int64_t>(rest.values.size());
+  rest.text = context.dim(std::string("(").append(format_count(hidden)) + " more)");
+  groups.push_back(std::move(rest));
+  return groups;
+}
+
+std::string value_rows(const ReportContext& context, const Measure& measure,
+                       const Tally<std::string_view>& values) {
+  std::string text;
+  for (const ValueGroup& group : group_values(context, values, value_columns)) {
+    text += row(context, measure, group.sum(values), group.text);
+  }
+  return text;
 }
 
 std::map<LabelSetId, std::int64_t> amounts_by_label_set(const Measure& measure) {
@@ -57,6 +78,20 @@ std::map<LabelSetId, std::int64_t> amounts_by_label_set(const Measure& measure) 
     add_saturating(amounts[stack.labels], amount);
   });
   return amounts;
+}
+
+Tally<std::string_view> amounts_by_value(const std::optional<Measure>& measure,
+                                         std::string_view key) {
+  Tally<std::string_view> values;
+  if (!measure) return values;
+  for (const auto& [labels, amount] : amounts_by_label_set(*measure)) {
+    values.add(label_value(measure->profile(), labels, key), amount);
+  }
+  return values;
+}
+
+std::size_t count_named(const Tally<std::string_view>& values) {
+  return values.size() - (values.contains("") ? 1 : 0);
 }
 
 std::string wait_rows(const ReportContext& context, const Measure& wall) {
@@ -92,13 +127,9 @@ std::string render_wall_time(const ReportContext& context) {
   const Measure wall(context.profile(), *sample_type);
   if (wall.total() <= 0) return {};
 
-  Tally<std::string_view> states;
-  for (const auto& [labels, amount] : amounts_by_label_set(wall)) {
-    states.add(label_value(context.profile(), labels, state_label), amount);
-  }
   std::string text =
       heading(context, "Wall time by state (" + wall.format(wall.total()) + " over all threads)") +
-      value_rows(context, wall, states);
+      value_rows(context, wall, amounts_by_value(wall, state_label));
   if (const std::string waits = wait_rows(context, wall); !waits.empty()) {
     text += heading(context, "Top waits") + waits;
   }
@@ -126,10 +157,32 @@ std::string render_label_breakdowns(const ReportContext& context) {
   for (const auto& [order, key] : keys) {
     Tally<std::string_view> values;
     for (const auto& [set, amount] : amounts) values.add(label_value(profile, set, key), amount);
-    if (values.size() < 2) continue;
+    // Time outside any task is the host's, so it does not make a lone task worth a table.
+    if ((key == task_label ? count_named(values) : values.size()) < 2) continue;
     text += heading(context, subject + " by " + fit_ends(printable(key), value_columns));
     text += value_rows(context, measure, values);
     if (++sections == max_labels) break;
+  }
+  return text;
+}
+
+std::string render_class_breakdown(const ReportContext& context, const Subject& subject,
+                                   const std::string& title) {
+  const Tally<std::string_view> bytes = amounts_by_value(subject.measure, class_label);
+  if (count_named(bytes) == 0) return {};
+  const Tally<std::string_view> objects = amounts_by_value(subject.objects, class_label);
+  const Tally<std::string_view> samples = amounts_by_value(subject.samples, class_label);
+  const auto objects_cell = [&](std::string_view cell) {
+    return (subject.objects ? align_right(cell, 15) : "") + "  ";
+  };
+
+  const std::string columns = subject.estimate_heading() + "  share" + objects_cell("objects");
+  std::string text = heading(context, title + " by class") + context.dim(columns + "class") + "\n";
+  for (const ValueGroup& group : group_values(context, bytes, report_columns - columns.size())) {
+    const std::int64_t amount = group.sum(bytes);
+    text += subject.estimate_cells(amount, group.sum(samples)) +
+            context.share(subject.measure, amount) +
+            objects_cell(format_count(group.sum(objects))) + group.text + "\n";
   }
   return text;
 }

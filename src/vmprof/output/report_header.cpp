@@ -1,5 +1,6 @@
 // The top of the report: how much was measured, and how far to trust it.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 #include <set>
@@ -7,12 +8,11 @@
 #include "vmprof/output/report_sections.hpp"
 #include "vmprof/output/tally.hpp"
 #include "vmprof/output/terminal_text.hpp"
+#include "vmprof/profile/memory_names.hpp"
 
 namespace vmprof {
 namespace {
 
-// With this many, a share is right to within 7 points, 19 times in 20.
-constexpr std::int64_t samples_to_trust = 200;
 // Jitter alone moves the rate by less.
 constexpr double rate_tolerance = 0.05;
 
@@ -34,10 +34,6 @@ std::optional<std::int64_t> count_samples(const Profile& profile) {
     if (!cpu || values[*cpu] > 0) add_saturating(count, values[*hits]);
   }
   return count;
-}
-
-std::string samples_phrase(std::int64_t count) {
-  return format_count(count) + (count == 1 ? " sample" : " samples");
 }
 
 std::string describe_rate(const Measure& measure, std::int64_t samples) {
@@ -106,7 +102,7 @@ std::string summary(const Measure& measure, std::optional<std::int64_t> samples,
       measure.format(measure.total()) + " of " + (type == "cpu" ? "CPU" : printable(type));
   if (run.duration_ns > 0) text += " in " + format_duration(run.duration_ns);
   if (samples) {
-    text += "; " + (*samples == 0 ? "no samples" : samples_phrase(*samples));
+    text += "; " + (*samples == 0 ? "no samples" : count_of(*samples, "sample"));
     if (*samples > 0) text += describe_rate(measure, *samples);
   }
   if (lost.total > 0) {
@@ -118,20 +114,57 @@ std::string summary(const Measure& measure, std::optional<std::int64_t> samples,
   return text;
 }
 
+// Stands in for the summary of time. The sections below give the samples behind it.
+std::string memory_summary(const Profile& profile, const Breakdown& lost) {
+  const auto allocated = Measure::find(profile, alloc_types.space);
+  const auto live = Measure::find(profile, inuse_types.space);
+  std::string text;
+  if (allocated) text = allocated->format(allocated->total()) + " allocated";
+  if (live) text += (allocated ? " and " : "") + live->format(live->total()) + " live";
+  if (const std::int64_t duration_ns = profile.run().duration_ns; duration_ns > 0) {
+    text += (live ? " after " : " in ") + format_duration(duration_ns);
+  }
+  if (lost.total > 0) text += "; " + count_of(lost.total, "sample") + " lost";
+  return text;
+}
+
+std::string sampling_cost(const ReportContext& context) {
+  const RunInfo& run = context.profile().run();
+  const Measure& measure = context.measure();
+  const std::int64_t whole = context.is_memory_only() ? run.duration_ns : measure.total();
+  std::string text;
+  if (const auto cost = counter(run, sampling_cost_counter); cost > 0 && whole > 0) {
+    text = "  sampling cost: " + format_duration(*cost) + ", " + format_percent(*cost, whole) +
+           (measure.type().name == "cpu" ? " of the CPU time\n" : " of the wall time\n");
+  }
+  if (const auto clamped = counter(run, clamped_costs_counter); clamped > 0) {
+    text += wrap("  clamped: ",
+                 "the cost of " + count_of(*clamped, "allocation sample") +
+                     " was implausibly high, as when the process is suspended",
+                 report_columns);
+  }
+  return text;
+}
+
+bool has_memory_samples(const Profile& profile) {
+  return std::ranges::any_of(std::array{alloc_types.space, inuse_types.space}, [&](auto name) {
+    const auto space = Measure::find(profile, name);
+    return space && space->total() != 0;
+  });
+}
+
 std::string warning(const Measure& measure, std::optional<std::int64_t> samples) {
   const Profile& profile = measure.profile();
   const auto wall = profile.find_sample_type("wall");
   const std::int64_t wall_ns = wall ? profile.total(*wall) : 0;
   if (measure.total() == 0) {
     if (wall_ns > 0 || measure.type().name != "cpu") return {};
-    return "Nothing was sampled: the program ended too soon, profiling stayed paused, or the time "
-           "went to waiting. Run it for longer or raise --trace-rate; --trace=cpu,wall shows "
-           "waits.";
+    return std::string(has_memory_samples(profile) ? "No CPU time" : "Nothing") +
+           " was sampled: the program ended too soon, profiling stayed paused, or the time went to "
+           "waiting. Run it for longer or raise --trace-rate; --trace=cpu,wall shows waits.";
   }
-  if (!samples || *samples <= 0 || *samples >= samples_to_trust) return {};
-  const long margin = std::lround(98 / std::sqrt(static_cast<double>(*samples)));
-  return "There are too few samples to trust: a share may be off by " + std::to_string(margin) +
-         " points. Run the program for longer, or raise --trace-rate.";
+  return few_samples_warning(samples.value_or(0),
+                             "Run the program for longer, or raise --trace-rate.");
 }
 
 std::string native_statistics(const RunInfo& run) {
@@ -156,9 +189,12 @@ std::string render_header(const ReportContext& context) {
   const RunInfo& run = context.profile().run();
   const std::optional<std::int64_t> samples = count_samples(context.profile());
   const Breakdown lost = losses(run);
-  const Breakdown collector = collector_time(measure);
+  const bool has_time = !context.is_memory_only();
+  const Breakdown collector = has_time ? collector_time(measure) : Breakdown();
 
-  std::string text = context.bold("vmprof:") + " " + summary(measure, samples, lost, collector);
+  std::string text = context.bold("vmprof:") + " ";
+  text += has_time ? summary(measure, samples, lost, collector)
+                   : memory_summary(context.profile(), lost);
   text += '\n';
   const auto phases = collector.parts.largest(2);
   if (phases.size() > 1 || (phases.size() == 1 && phases[0].first != "other")) {
@@ -166,21 +202,13 @@ std::string render_header(const ReportContext& context) {
     text += wrap("  collector: ", list_parts(collector, percent), report_columns);
   }
   if (lost.total > 0) text += wrap("  lost: ", list_parts(lost, format_count), report_columns);
-  if (const auto cost = counter(run, sampling_cost_counter); cost > 0 && measure.total() > 0) {
-    text += "  sampling cost: " + format_duration(*cost) + ", " + measure.percent(*cost) +
-            " of the CPU time\n";
-  }
-
+  text += sampling_cost(context);
   text += native_statistics(run);
 
   std::set<std::string> notes;  // sorted as shown, since a file holds them repaired
   for (const std::string& note : run.notes) notes.insert(printable(note));
   for (const std::string& note : notes) text += wrap("  note: ", note, report_columns);
-  if (const std::string advice = warning(measure, samples); !advice.empty()) {
-    std::string lines = wrap("  warning: ", advice, report_columns);
-    lines.pop_back();
-    text += context.yellow(lines) + "\n";
-  }
+  if (has_time) text += context.warning_lines(warning(measure, samples));
   return text;
 }
 

@@ -11,6 +11,7 @@
 #include "vmprof/output/function_names.hpp"
 #include "vmprof/output/measure.hpp"
 #include "vmprof/output/report.hpp"
+#include "vmprof/output/report_subject.hpp"
 
 namespace vmprof {
 
@@ -23,6 +24,8 @@ class ReportContext {
 
   [[nodiscard]] const Profile& profile() const { return measure_.profile(); }
   [[nodiscard]] const Measure& measure() const { return measure_; }
+  // There is no time to report, so measure() belongs to one of the sections on memory.
+  [[nodiscard]] bool is_memory_only() const;
   [[nodiscard]] const FunctionNames& names() const { return names_; }
 
   [[nodiscard]] std::size_t function_rows() const { return rows(options_.functions); }
@@ -40,6 +43,8 @@ class ReportContext {
   // `start`, then as much of `source` as fits a line that has `indent` columns before them.
   [[nodiscard]] std::string with_source(std::size_t indent, std::string start,
                                         std::string_view source) const;
+  // Nothing for an empty warning.
+  [[nodiscard]] std::string warning_lines(std::string_view warning) const;
 
  private:
   static std::size_t rows(int option) { return option < 0 ? 0 : static_cast<std::size_t>(option); }
@@ -51,9 +56,15 @@ class ReportContext {
   std::map<std::pair<FunctionId, std::int32_t>, std::string_view> source_by_line_;
 };
 
+// Empty if there are enough samples.
+std::string few_samples_warning(std::int64_t samples, std::string_view advice);
+
 std::string render_header(const ReportContext& context);
-std::string render_hotspots(const ReportContext& context);
+std::string render_hotspots(const ReportContext& context, const Subject& subject);
 std::string render_wall_time(const ReportContext& context);
 std::string render_label_breakdowns(const ReportContext& context);
+std::string render_class_breakdown(const ReportContext& context, const Subject& subject,
+                                   const std::string& title);
+std::string render_memory(const ReportContext& context);
 
 }  // namespace vmprof

@@ -19,6 +19,11 @@ class Tally {
 
   void add(const Key& key, std::int64_t amount) { add_saturating(amounts_[key], amount); }
 
+  [[nodiscard]] std::int64_t amount(const Key& key) const {
+    const auto entry = amounts_.find(key);
+    return entry == amounts_.end() ? 0 : entry->second;
+  }
+  [[nodiscard]] bool contains(const Key& key) const { return amounts_.contains(key); }
   [[nodiscard]] std::size_t size() const { return amounts_.size(); }
   [[nodiscard]] bool empty() const { return amounts_.empty(); }
 

@@ -77,6 +77,10 @@ std::string pad(std::string text, std::size_t columns) {
   return text;
 }
 
+std::string align_right(std::string_view text, std::size_t columns) {
+  return std::string(columns - std::min(columns - 1, columns_of(text)), ' ').append(text);
+}
+
 std::string fit_start(std::string_view text, std::size_t columns) { return fit(text, columns, 0); }
 
 std::string fit_ends(std::string_view text, std::size_t columns) {
@@ -103,6 +107,10 @@ std::string format_count(std::int64_t count) {
   const std::size_t sign = count < 0 ? 1 : 0;
   for (std::size_t end = digits.size(); end > sign + 3; end -= 3) digits.insert(end - 3, 1, ',');
   return digits;
+}
+
+std::string count_of(std::int64_t count, std::string_view noun) {
+  return format_count(count).append(" ").append(noun).append(count == 1 ? "" : "s");
 }
 
 std::string format_duration(std::int64_t ns) { return scaled(ns, 1000, {"ns", "us", "ms", "s"}); }

@@ -15,13 +15,15 @@ std::string printable(std::string_view bytes);
 // These take printable text, and count a column for each code point.
 std::size_t columns_of(std::string_view text);
 std::string pad(std::string text, std::size_t columns);
-std::string fit_start(std::string_view text, std::size_t columns);  // keeps the start
-std::string fit_ends(std::string_view text, std::size_t columns);   // keeps both ends
+std::string align_right(std::string_view text, std::size_t columns);  // after at least one space
+std::string fit_start(std::string_view text, std::size_t columns);    // keeps the start
+std::string fit_ends(std::string_view text, std::size_t columns);     // keeps both ends
 
 // Breaks at spaces. The first line starts with `prefix`, and the rest line up with it.
 std::string wrap(std::string_view prefix, std::string_view text, std::size_t columns);
 
 std::string format_count(std::int64_t count);                       // 3,974
+std::string count_of(std::int64_t count, std::string_view noun);    // 3,974 samples
 std::string format_duration(std::int64_t ns);                       // 3.98 s
 std::string format_bytes(std::int64_t bytes);                       // 1.5 MiB
 std::string format_percent(std::int64_t part, std::int64_t whole);  // 41.2%

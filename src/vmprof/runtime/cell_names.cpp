@@ -32,6 +32,7 @@ CellNames::KnownFunction CellNames::intern(const vmprof_function_info& info, Fun
                                            .kind = kind});
   }
   function.code = info.code;
+  function.waits_as = info.waits_as;
   return function;
 }
 
@@ -50,7 +51,7 @@ CellNames::KnownFunction& CellNames::function_of(const vmprof_frame& frame,
 LocationId CellNames::locate_machine_code(const std::string& name, const std::string& file,
                                           std::int32_t first_line, std::int32_t line) {
   const KnownFunction function =
-      intern({name.c_str(), file.c_str(), first_line, 0, 0}, FunctionKind::machine);
+      intern({name.c_str(), file.c_str(), first_line, 0, 0, {}}, FunctionKind::machine);
   if (function.is_redacted) return profile_.placeholder(redacted);
   const LocationId location = profile_.intern(Location{.function = function.id, .line = line});
   if (const char* text = sources_.line(file, line)) profile_.set_source_line(location, text);
@@ -63,13 +64,15 @@ LocationId CellNames::describe_location(const KnownFunction& function, const vmp
     return profile_.intern(Location{.function = function.id});
   }
   vmprof_instruction_info info{};
+  info.offset = frame.offset;
   if (vm_.describe_instruction != nullptr) {
     vm_.describe_instruction(vm_.context, frame.cell, frame.offset, &info);
   }
+  const std::uint64_t address = info.offset == VMPROF_NO_OFFSET ? 0 : info.offset + 1;
   const LocationId location =
       profile_.intern(Location{.function = function.id,
                                .line = info.line,
-                               .address = std::uint64_t{frame.offset} + 1,
+                               .address = address,
                                .opcode = profile_.intern(or_empty(info.opcode))});
   if (profile_.source_line(location) == StringId::empty) {
     const char* text =
@@ -115,6 +118,8 @@ void CellNames::locate(std::span<const vmprof_frame> frames, LocatedStack& stack
     stack.locations.push_back(location);
     stack.native_code.push_back(is_native ? function_of(frames[i], nullptr).code : 0);
   }
+  const bool is_in_function = !frames.empty() && frames[0].kind <= VMPROF_FRAME_NATIVE;
+  stack.waits_as = is_in_function ? function_of(frames[0], nullptr).waits_as : VMPROF_RUNNING;
   if (frames.empty() || frames.back().kind == VMPROF_FRAME_GC) {
     stack.locations.push_back(profile_.placeholder("[host]"));
     stack.native_code.push_back(0);
@@ -128,6 +133,11 @@ Label CellNames::task_label(vmprof_cell task) {
   const KnownFunction& entry =
       function_of({task, VMPROF_NO_OFFSET, VMPROF_FRAME_SCRIPT, 0}, nullptr);
   return profile_.label("task", profile_.text(profile_.function(entry.id).name));
+}
+
+Label CellNames::class_label(vmprof_cell class_cell, const std::string& name) {
+  if (class_cell == nullptr || vm_.describe_class == nullptr) return label("class", name);
+  return label("class", or_empty(vm_.describe_class(vm_.context, class_cell)));
 }
 
 Label CellNames::label(const std::string& key, const std::string& value) {

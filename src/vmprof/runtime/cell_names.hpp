@@ -17,6 +17,7 @@ struct LocatedStack {
   std::vector<LocationId> locations;        // innermost first; never empty
   std::vector<std::uintptr_t> native_code;  // for each, a native function's address or 0
   bool is_host = false;                     // no script runs, and neither does the collector
+  vmprof_thread_state waits_as{};           // the innermost function's
 };
 
 class CellNames {
@@ -28,6 +29,7 @@ class CellNames {
   LocationId locate_machine_code(const std::string& name, const std::string& file,
                                  std::int32_t first_line, std::int32_t line);
   Label task_label(vmprof_cell task);
+  Label class_label(vmprof_cell class_cell, const std::string& name);
   Label label(const std::string& key, const std::string& value);
 
   // The cache is keyed by address, so it must not outlive the cell.
@@ -40,6 +42,7 @@ class CellNames {
     bool is_redacted = false;
     std::string file;  // as the VM gave it
     std::uintptr_t code = 0;
+    vmprof_thread_state waits_as{};
     std::unordered_map<std::uint32_t, LocationId> locations;
   };
 

@@ -32,6 +32,11 @@ ThreadHandle ThreadHandle::current() {
   return thread;
 }
 
+// The kernel's encoding of a thread's CPU clock, which libc offers only for a pthread_t.
+ThreadHandle ThreadHandle::of(pid_t tid) {
+  return {.tid = tid, .cpu_clock = static_cast<clockid_t>(~static_cast<unsigned>(tid) << 3U | 6U)};
+}
+
 void ThreadHandle::find_stack() {
   pthread_attr_t attributes;
   if (pthread_getattr_np(pthread_self(), &attributes) != 0) return;

@@ -19,6 +19,7 @@ struct ThreadHandle {
   std::uintptr_t stack_end = 0;
 
   static ThreadHandle current();
+  static ThreadHandle of(pid_t tid);
   // On the thread itself. It takes locks that a forked child may find held.
   void find_stack();
 };

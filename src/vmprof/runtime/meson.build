@@ -2,6 +2,7 @@ core_sources += files(
   'bounded_stack.cpp',
   'cell_names.cpp',
   'clock.cpp',
+  'event_sampler.cpp',
   'host.cpp',
   'label_sets.cpp',
   'machine_capture.cpp',

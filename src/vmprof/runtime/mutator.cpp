@@ -19,7 +19,12 @@ void add(std::atomic<std::int64_t>& total, std::int64_t amount) {
 }  // namespace
 
 Mutator::Mutator(const Clock& clock, ThreadHandle thread, std::string name, void* context)
-    : vmprof_mutator{}, clock_(clock), thread_(thread), name_(std::move(name)), context_(context) {}
+    : vmprof_mutator{},
+      allocations_{EventSampler(clock, static_cast<std::uint64_t>(clock.now_ns() + thread.tid))},
+      clock_(clock),
+      thread_(thread),
+      name_(std::move(name)),
+      context_(context) {}
 
 Mutator::Buffers::Buffers(std::uint32_t depth, bool native)
     : stack(depth),

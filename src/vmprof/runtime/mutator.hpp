@@ -14,6 +14,7 @@
 
 #include "vmprof/runtime/bounded_stack.hpp"
 #include "vmprof/runtime/clock.hpp"
+#include "vmprof/runtime/event_sampler.hpp"
 #include "vmprof/runtime/machine_capture.hpp"
 #include "vmprof/runtime/native_frame_cache.hpp"
 #include "vmprof/runtime/sample_ring.hpp"
@@ -27,6 +28,16 @@ class Mutator : public vmprof_mutator {
   [[nodiscard]] const ThreadHandle& thread() const { return thread_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] void* context() const { return context_; }
+
+  // For the mutator's own thread.
+  struct Allocations {
+    EventSampler sampler;
+    std::uint64_t epoch = 0;
+    double fraction_of_object = 0.5;
+    MemoryWeight weight{};  // of the sample under way
+  };
+  Allocations& allocations() { return allocations_; }
+  [[nodiscard]] vmprof_labels labels() const { return labels_.load(std::memory_order_relaxed); }
 
   // For whoever controls the profile, while the sampler is not running.
   void prepare(std::uint32_t depth, bool native = false);
@@ -96,6 +107,8 @@ class Mutator : public vmprof_mutator {
   std::atomic<std::int64_t> overflows_{0};
   std::atomic<vmprof_labels> labels_{0};
   NativeTokens tokens_;
+
+  Allocations allocations_;
 
   // Fixed while a request can be open.
   std::unique_ptr<Buffers> buffers_;

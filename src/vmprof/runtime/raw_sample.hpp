@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "vmprof/runtime/processor.hpp"
@@ -11,7 +12,7 @@
 
 namespace vmprof {
 
-inline constexpr std::size_t thread_state_count = VMPROF_WAITING_LOCK + 1;
+inline constexpr std::size_t thread_state_count = VMPROF_WAITING_VM + 1;
 
 // The time that a sample stands for.
 struct Weight {
@@ -32,6 +33,13 @@ struct Weight {
     rounds -= other.rounds;
     return *this;
   }
+};
+
+// The allocations that a sample stands for.
+struct MemoryWeight {
+  std::int64_t objects = 0;
+  std::int64_t bytes = 0;
+  std::int64_t samples = 0;
 };
 
 struct MachineHeader {
@@ -56,6 +64,8 @@ struct RawSample {
   std::vector<vmprof_frame> frames;  // innermost first
   std::vector<std::uintptr_t> machine_words{};
   bool has_used_cache = false;  // through a native frame's token
+  vmprof_cell class_cell = nullptr;
+  std::string class_name{};
 };
 
 }  // namespace vmprof

@@ -25,9 +25,13 @@ void Recorder::begin(const RecordingRules& rules) {
 }
 
 void Recorder::with_profile(const std::function<void(Profile&)>& use) {
+  with_folder([&](SampleFolder& folder) { use(folder.profile()); });
+}
+
+void Recorder::with_folder(const std::function<void(SampleFolder&)>& use) {
   const std::scoped_lock lock(mutex_);
   if (!folder_) throw Error("there is no profile yet: start one first");
-  use(folder_->profile());
+  use(*folder_);
 }
 
 void Recorder::note(const std::string& text) {
@@ -62,13 +66,29 @@ void Recorder::drain(Mutator& mutator, const std::shared_ptr<Track>& track) {
     const std::optional<bool> is_hit = track->beneath_native.resolve(sample.frames, *scratch_);
     sample.has_used_cache = is_hit.has_value();
     if (is_hit) folder_->count_cache_use(*is_hit);
-    if (pending_frames_ >= max_pending_frames) {
-      folder_->fold_lost("never named", track->thread, sample.header.weight);
-      continue;
-    }
-    pending_frames_ += sample.frames.size() + sample.machine_words.size() / 2 + 1;
-    pending_.push_back({std::exchange(sample, {}), track});
+    hold({std::exchange(sample, {}), track});
   }
+}
+
+void Recorder::hold(Pending pending) {
+  const RawSample& sample = pending.sample;
+  if (pending_frames_ >= max_pending_frames) {
+    folder_->fold_lost("never named", pending.track->thread, sample.header.weight);
+    return;
+  }
+  pending_frames_ += sample.frames.size() + sample.machine_words.size() / 2 + 1;
+  pending_.push_back(std::move(pending));
+}
+
+void Recorder::submit(Mutator& mutator, RawSample sample, Fold fold) {
+  const std::scoped_lock lock(mutex_);
+  if (!folder_) return;
+  scratch_->clear();
+  scratch_->push(sample.frames);
+  const std::span<const vmprof_frame> kept = scratch_->finish();
+  sample.frames.assign(kept.begin(), kept.end());
+  hold({std::move(sample), tracks_.at(&mutator), std::move(fold)});
+  if (vm_.names_on_request == 0) name_pending();
 }
 
 void Recorder::drain_all() {
@@ -79,7 +99,13 @@ void Recorder::name_pending() {
   if (collections_ > 0) return;
   // Taken out first, so that running out of memory cannot leave a sample to be counted twice.
   pending_frames_ = 0;
-  for (const auto& [sample, track] : std::exchange(pending_, {})) {
+  for (const auto& [sample, track, fold] : std::exchange(pending_, {})) {
+    if (fold) {
+      NamingHistory history{track->thread};
+      folder_->name(sample, hidden_, history);
+      fold(*folder_, std::move(history.last));
+      continue;
+    }
     folder_->name(sample, hidden_, *track);
     folder_->fold(track->last, sample.header.weight);
   }
@@ -95,8 +121,9 @@ bool Recorder::repeat(Mutator& mutator, const Weight& weight) {
   const std::scoped_lock lock(mutex_);
   const std::shared_ptr<Track>& track = tracks_.at(&mutator);
   drain(mutator, track);
-  const auto unnamed = std::find_if(pending_.rbegin(), pending_.rend(),
-                                    [&](const Pending& pending) { return pending.track == track; });
+  const auto unnamed =
+      std::find_if(pending_.rbegin(), pending_.rend(),
+                   [&](const Pending& pending) { return pending.track == track && !pending.fold; });
   if (unnamed != pending_.rend()) {
     unnamed->sample.header.weight += weight;
     return true;
@@ -116,7 +143,7 @@ void Recorder::name_samples() {
 void Recorder::give_up_unnamed() {
   const std::scoped_lock lock(mutex_);
   pending_frames_ = 0;
-  for (const auto& [sample, track] : std::exchange(pending_, {})) {
+  for (const auto& [sample, track, fold] : std::exchange(pending_, {})) {
     folder_->fold_lost("never named", track->thread, sample.header.weight);
   }
 }
@@ -140,6 +167,7 @@ void Recorder::mark(vmprof_visit_fn visit, void* context) {
   }
   for (Pending& pending : pending_) {
     update(pending.sample.header.task);
+    update(pending.sample.class_cell);
     std::ranges::for_each(pending.sample.frames, update_frame);
   }
 }

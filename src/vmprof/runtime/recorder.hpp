@@ -27,6 +27,7 @@ class Recorder {
   void begin(const RecordingRules& rules);
   // Throws if there has been no profile.
   void with_profile(const std::function<void(Profile&)>& use);
+  void with_folder(const std::function<void(SampleFolder&)>& use);
   void note(const std::string& text);
 
   void add(Mutator& mutator);
@@ -38,6 +39,10 @@ class Recorder {
   void collect();
   // Adds to the mutator's last sample. False if there is none.
   bool repeat(Mutator& mutator, const Weight& weight);
+
+  // Takes a sample that did not come through the ring. `fold` runs under the lock once it is named.
+  using Fold = std::function<void(SampleFolder&, NamedStack)>;
+  void submit(Mutator& mutator, RawSample sample, Fold fold);
 
   void name_samples();
   void give_up_unnamed();
@@ -59,9 +64,11 @@ class Recorder {
   struct Pending {
     RawSample sample;
     std::shared_ptr<Track> track;
+    Fold fold{};  // none for a sample of time
   };
 
   void drain(Mutator& mutator, const std::shared_ptr<Track>& track);
+  void hold(Pending pending);
   void drain_all();
   void name_pending();
 

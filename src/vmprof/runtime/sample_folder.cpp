@@ -1,6 +1,7 @@
 #include "vmprof/runtime/sample_folder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "vmprof/runtime/wait_state.hpp"
 
@@ -11,9 +12,17 @@ namespace {
 constexpr std::size_t max_chain_length = 10'000'000;
 
 std::vector<SampleType> sample_types(const RecordingRules& rules) {
-  std::vector<SampleType> types{{"samples", "count"}};
+  std::vector<SampleType> types;
+  if (rules.cpu || rules.wall) types.push_back({"samples", "count"});
   if (rules.cpu) types.push_back({"cpu", "nanoseconds"});
   if (rules.wall) types.push_back({"wall", "nanoseconds"});
+  const auto add_memory = [&](const std::string& prefix) {
+    types.push_back({prefix + "_objects", "count"});
+    types.push_back({prefix + "_space", "bytes"});
+    types.push_back({"vmprof." + prefix + "_samples", "count"});
+  };
+  if (rules.alloc) add_memory("alloc");
+  if (rules.heap) add_memory("inuse");
   return types;
 }
 
@@ -26,6 +35,18 @@ void add_unless_present(std::vector<Label>& labels, Label label) {
   if (std::ranges::find(labels, label.key, &Label::key) == labels.end()) labels.push_back(label);
 }
 
+// Gives all blocked time to `waits_as`, if that is a way to be blocked.
+auto wall_by_state(const Weight& weight, vmprof_thread_state waits_as) {
+  auto wall_ns = weight.wall_ns;
+  if (waits_as < VMPROF_SLEEPING || waits_as > VMPROF_WAITING_LOCK) return wall_ns;
+  std::int64_t blocked_ns = 0;
+  for (const auto state : {VMPROF_SLEEPING, VMPROF_WAITING_IO, VMPROF_WAITING_LOCK}) {
+    blocked_ns += std::exchange(wall_ns[state], 0);
+  }
+  wall_ns[waits_as] = blocked_ns;
+  return wall_ns;
+}
+
 }  // namespace
 
 SampleFolder::SampleFolder(const vmprof_vm& vm, Host& host, LabelSets& label_sets,
@@ -34,6 +55,8 @@ SampleFolder::SampleFolder(const vmprof_vm& vm, Host& host, LabelSets& label_set
       label_sets_(label_sets),
       has_cpu_(rules.cpu),
       has_wall_(rules.wall),
+      has_alloc_(rules.alloc),
+      has_heap_(rules.heap),
       profile_(sample_types(rules)),
       sources_(host),
       names_(vm, profile_, sources_, rules.names),
@@ -104,12 +127,16 @@ void SampleFolder::name(const RawSample& sample, const HiddenCode& hidden, Namin
   if (native_ && sample.header.machine.is_present)
     add_machine_frames(sample, hidden, history.last_machine);
   named.locations.swap(located_.locations);
+  named.waits_as = located_.waits_as;
 
   // Of two labels with one key, the first wins.
   named.labels.clear();
   const auto collector = std::ranges::find(frames, VMPROF_FRAME_GC, &vmprof_frame::kind);
   if (collector != frames.end()) {
     named.labels.push_back(profile_.label("gc_phase", gc_phase_name(collector->offset)));
+  }
+  if (sample.class_cell != nullptr || !sample.class_name.empty()) {
+    named.labels.push_back(names_.class_label(sample.class_cell, sample.class_name));
   }
   for (auto set = label_sets; set != all.end(); ++set) add_label_set(set->offset, named.labels);
   add_label_set(sample.header.labels, named.labels);
@@ -119,25 +146,47 @@ void SampleFolder::name(const RawSample& sample, const HiddenCode& hidden, Namin
   add_unless_present(named.labels, names_.label("thread", history.thread));
 }
 
+// In the order of sample_types().
+void SampleFolder::add_values(const NamedStack& stack, std::span<const Label> labels,
+                              std::int64_t samples, std::int64_t cpu_ns, std::int64_t wall_ns,
+                              const MemoryWeight& allocated, const MemoryWeight& in_use) {
+  std::array<std::int64_t, 9> values{};
+  auto* end = values.begin();
+  const auto append = [&](bool is_on, std::initializer_list<std::int64_t> more) {
+    if (is_on) end = std::ranges::copy(more, end).out;
+  };
+  append(has_cpu_ || has_wall_, {samples});
+  append(has_cpu_, {cpu_ns});
+  append(has_wall_, {wall_ns});
+  append(has_alloc_, {allocated.objects, allocated.bytes, allocated.samples});
+  append(has_heap_, {in_use.objects, in_use.bytes, in_use.samples});
+  profile_.add(stack.locations, profile_.intern(labels), {values.begin(), end});
+}
+
+void SampleFolder::fold_memory(const NamedStack& stack, const MemoryWeight& allocated,
+                               const MemoryWeight& in_use) {
+  if ((has_alloc_ && allocated.samples != 0) || in_use.samples != 0) {
+    add_values(stack, stack.labels, 0, 0, 0, allocated, in_use);
+  }
+}
+
 void SampleFolder::add(const NamedStack& stack, const Weight& weight, std::int64_t samples) {
   if (weight.cpu_ns > 0) profile_.run().counters["cpu_samples"] += samples;
   if (!has_wall_) {
-    profile_.add(stack.locations, profile_.intern(stack.labels), {{samples, weight.cpu_ns}});
+    add_values(stack, stack.labels, samples, weight.cpu_ns, 0);
     return;
   }
   // A late sample may span several states. It is counted in the one that took the most time.
+  const auto wall_ns = wall_by_state(weight, stack.waits_as);
   const auto longest =
-      static_cast<std::size_t>(std::ranges::max_element(weight.wall_ns) - weight.wall_ns.begin());
+      static_cast<std::size_t>(std::ranges::max_element(wall_ns) - wall_ns.begin());
   for (std::size_t state = 0; state < thread_state_count; ++state) {
     const std::int64_t cpu_ns = state == VMPROF_RUNNING ? weight.cpu_ns : 0;
-    if (state != longest && weight.wall_ns[state] == 0 && cpu_ns == 0) continue;
+    if (state != longest && wall_ns[state] == 0 && cpu_ns == 0) continue;
     std::vector<Label> labels{
         profile_.label("state", name_of(static_cast<vmprof_thread_state>(state)))};
     for (const Label label : stack.labels) add_unless_present(labels, label);
-    std::vector<std::int64_t> values{state == longest ? samples : 0};
-    if (has_cpu_) values.push_back(cpu_ns);
-    values.push_back(weight.wall_ns[state]);
-    profile_.add(stack.locations, profile_.intern(labels), values);
+    add_values(stack, labels, state == longest ? samples : 0, cpu_ns, wall_ns[state]);
   }
 }
 

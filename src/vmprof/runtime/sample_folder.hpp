@@ -18,6 +18,8 @@ namespace vmprof {
 struct RecordingRules {
   bool cpu = true;
   bool wall = false;
+  bool alloc = false;
+  bool heap = false;
   std::uint32_t depth = 256;
   NameRules names{};
   std::unique_ptr<MachineFrames> (*make_native)() = nullptr;  // null: the channel is off
@@ -27,6 +29,7 @@ struct RecordingRules {
 struct NamedStack {
   std::vector<LocationId> locations;  // innermost first
   std::vector<Label> labels;
+  vmprof_thread_state waits_as{};
 };
 
 // What naming keeps of a mutator from one sample to the next.
@@ -49,6 +52,8 @@ class SampleFolder {
   void count_cache_use(bool is_hit);
   // Counts one sample.
   void fold(const NamedStack& stack, const Weight& weight) { add(stack, weight, 1); }
+  void fold_memory(const NamedStack& stack, const MemoryWeight& allocated,
+                   const MemoryWeight& in_use);
   // Keeps the time of samples that have no stack, so that totals stay right.
   void fold_lost(const std::string& reason, const std::string& thread, const Weight& weight);
 
@@ -56,12 +61,17 @@ class SampleFolder {
   std::span<const vmprof_frame> walk_chains(std::span<const vmprof_frame> frames);
   void add_machine_frames(const RawSample& sample, const HiddenCode& hidden, MachineStack& last);
   void add_label_set(vmprof_labels set, std::vector<Label>& labels);
+  void add_values(const NamedStack& stack, std::span<const Label> labels, std::int64_t samples,
+                  std::int64_t cpu_ns, std::int64_t wall_ns, const MemoryWeight& allocated = {},
+                  const MemoryWeight& in_use = {});
   void add(const NamedStack& stack, const Weight& weight, std::int64_t samples);
 
   const vmprof_vm& vm_;
   LabelSets& label_sets_;
   bool has_cpu_;
   bool has_wall_;
+  bool has_alloc_;
+  bool has_heap_;
   Profile profile_;
   SourceFiles sources_;
   CellNames names_;

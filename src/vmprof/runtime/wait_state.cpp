@@ -1,6 +1,7 @@
 #include "vmprof/runtime/wait_state.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -85,8 +86,16 @@ Registers read_blocked_registers(pid_t tid) {
   return {std::strtoul(&line[pc], nullptr, 16), std::strtoul(&line[stack], nullptr, 16)};
 }
 
+bool is_last_thread() {
+  // An ended main thread is still listed, as a zombie. The folder has two links of its own.
+  struct stat tasks{};
+  return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 4 &&
+         read_task_file(getpid(), "stat").find(") Z ") != std::string::npos;
+}
+
 std::string_view name_of(vmprof_thread_state state) {
-  constexpr std::array<std::string_view, 5> names{"running", "runnable", "sleeping", "io", "lock"};
+  constexpr std::array<std::string_view, 6> names{"running", "runnable", "sleeping",
+                                                  "io",      "lock",     "vm_lock"};
   return names.at(state);
 }
 

@@ -18,6 +18,9 @@ vmprof_thread_state read_wait_state(pid_t tid);
 // Only the pc and stack pointer; zeros unless the thread is in a system call.
 Registers read_blocked_registers(pid_t tid);
 
+// Whether all the process's other threads have ended.
+bool is_last_thread();
+
 // The value of the `state` label.
 std::string_view name_of(vmprof_thread_state state);
 

@@ -16,6 +16,8 @@ class Pacer {
 
   [[nodiscard]] std::int64_t period_ns() const;
   [[nodiscard]] bool is_thinning() const { return period_ns() > asked_period_ns_; }
+  // The fraction of a mutator's time that sampling takes.
+  [[nodiscard]] double share() const { return mean_cost_ns_ / static_cast<double>(period_ns()); }
   // Uniform from half the period to one and a half, so that no loop stays in step with it.
   std::int64_t next_interval_ns();
 

@@ -99,6 +99,10 @@ void Sampler::sample(Watched& watched) {
   watched.state = observe(watched, interval_ns, cpu_ns);
   watched.wall_ns = now_ns;
   watched.cpu_ns = cpu_ns;
+  if (vm_.thread_state != nullptr) {
+    watched.state = vm_.thread_state(vm_.context, mutator.context(), watched.state);
+    if (watched.state >= VMPROF_ENDED) return;
+  }
 
   const Weight weight = weigh(watched, interval_ns, used_ns);
   if (watched.state != VMPROF_RUNNING && !wall_) return;

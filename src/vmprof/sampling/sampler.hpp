@@ -30,6 +30,7 @@ class Sampler {
 
   [[nodiscard]] std::int64_t next_round_ns() const { return next_round_ns_; }
   void run_round();
+  [[nodiscard]] double share() const { return pacer_.share(); }
   [[nodiscard]] const Statistics& statistics() const { return statistics_; }
 
  private:

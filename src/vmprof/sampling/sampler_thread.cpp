@@ -69,7 +69,11 @@ void SamplerThread::run() {
   // The default slack of 50 microseconds would line wake-ups up with the host's own timers.
   prctl(PR_SET_TIMERSLACK, 1UL);
   ask_for_prompt_wakeups();
-  while (!is_ending_) doorbell_.wait(step_());
+  while (!is_ending_) {
+    const std::optional<std::int64_t> wait_ns = step_();
+    if (wait_ns == finished) return;
+    doorbell_.wait(wait_ns);
+  }
 }
 
 }  // namespace vmprof

@@ -32,6 +32,8 @@ class SamplerThread {
   // Returns how long to sleep, or nothing to sleep until the doorbell rings. It must not throw.
   using Step = std::function<std::optional<std::int64_t>()>;
 
+  static constexpr std::int64_t finished = -1;  // a step's way to end the thread
+
   SamplerThread(Doorbell& doorbell, Step step);
   ~SamplerThread();
   SamplerThread(const SamplerThread&) = delete;

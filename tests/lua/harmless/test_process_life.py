@@ -105,7 +105,6 @@ def test_unloading_the_module_is_safe(run_script, stress, seconds_in, tmp_path):
     assert seconds_in(pprof.read(tmp_path / "p.pb.gz"), "busy") == approx(0.15, rel=0.3)
 
 
-@pytest.mark.xfail(strict=True, reason="the sampler thread keeps the process alive")
 def test_the_process_ends_with_the_hosts_last_thread(unchanged):
     unchanged('work.spin(0.05) print "done" require("process").end_thread()', timeout=3)
 

@@ -23,7 +23,10 @@ volatile double sink;
 KEPT void heavy(long count) { inlined_loop(3 * count); }
 KEPT void light(long count) { inlined_loop(count); }
 KEPT void through_first(lua_State* L) { lua_call(L, 0, 0); }
-KEPT void through_second(lua_State* L) { lua_callk(L, 0, 0, 0, nullptr), sink = 0; }
+KEPT void through_second(lua_State* L) {
+  lua_callk(L, 0, 0, 0, nullptr);
+  sink = 0;
+}
 
 }  // namespace engine
 

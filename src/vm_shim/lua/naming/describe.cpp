@@ -133,15 +133,19 @@ void describe_function(void* /*context*/, const vmprof_frame* frame, const vmpro
   Answer& strings = answer();
   if (frame->kind == VMPROF_FRAME_NATIVE) {
     strings.name = c_function_name(*frame, caller);
+    out->name = strings.name.c_str();
+    out->file = "[C]";
     // Libraries load at page boundaries, so this part of an address is the same in every run.
-    const auto variant = static_cast<std::uint32_t>(address_of(frame->cell) % 4096);
-    *out = {strings.name.c_str(), "[C]", 0, variant, address_of(frame->cell)};
+    out->variant = static_cast<std::uint32_t>(address_of(frame->cell) % 4096);
+    out->code = address_of(frame->cell);
   } else if (const std::optional<Prototype> function = copy_prototype(address_of(frame->cell))) {
     const Chunk chunk(*function);
     strings.file = chunk.file();
     strings.name = lua_function_name(*function, chunk, *frame, caller);
-    *out = {strings.name.c_str(), strings.file.c_str(), function->first_line,
-            fingerprint(*function), 0};
+    out->name = strings.name.c_str();
+    out->file = strings.file.c_str();
+    out->first_line = function->first_line;
+    out->variant = fingerprint(*function);
   }
 }
 

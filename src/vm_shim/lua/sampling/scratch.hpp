@@ -39,6 +39,7 @@ struct Scratch {
   StretchMemo memo;
   Chain chain;
   PagedMemory pages;
+  std::vector<vmprof_frame> allocation_frames;  // for the allocator wrapper alone
 };
 
 inline bool is_in_long_stretch(const Thread& thread, std::int64_t now) {

@@ -18,6 +18,11 @@ struct Top {
   }
 };
 
+template <typename Memory>
+StackBounds bounds_of(const Coroutine* coroutine) {
+  return StackBounds(coroutine, std::is_same_v<Memory, AllocatorMemory>);
+}
+
 // `skip_one` leaves out the function that a call event is about to start.
 template <typename Memory, typename ObjectMemory>
 bool find_top(std::span<const Chain::Link> links, bool skip_one, Memory& memory,
@@ -31,7 +36,7 @@ bool find_top(std::span<const Chain::Link> links, bool skip_one, Memory& memory,
     }
     if (at == base_of(coroutine)) continue;
     return memory.read(at, top.call) &&
-           read_frame(memory, objects, StackBounds(coroutine), top.call, top.frame);
+           read_frame(memory, objects, bounds_of<Memory>(coroutine), top.call, top.frame);
   }
   return true;
 }
@@ -83,7 +88,7 @@ class StackWalk {
 
   // Emits from `at` outwards, and moves `at` past what it has emitted.
   bool emit_frames(const Coroutine* coroutine, Address& at, std::uint32_t limit) {
-    const StackBounds stack(coroutine);
+    const StackBounds stack = bounds_of<Memory>(coroutine);
     CallInfo call;
     vmprof_frame frame;
     for (; at != base_of(coroutine) && limit > 0; at = call.previous, --limit) {

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "vm_shim/lua/sampling/allocation.hpp"
 #include "vm_shim/lua/states/world.hpp"
 #include "vm_shim/lua/vm/calibration.hpp"
 #include "vm_shim/lua/vm/memory.hpp"
@@ -90,8 +91,8 @@ bool unnoticed(Work&& work) {
   return result;
 }
 
-[[gnu::noinline]] void* allocate(void* context, void* block, std::size_t old_size, std::size_t size,
-                                 AllocatorSlot& slot) {
+[[gnu::always_inline]] inline void* forward(void* context, void* block, std::size_t old_size,
+                                            std::size_t size, AllocatorSlot& slot) {
   // For a new object, `old_size` is its type.
   slot.last_made_an_object.store(block == nullptr && old_size != 0, relaxed);
   if (slot.quiet_for.load(relaxed) != __builtin_thread_pointer() || old_size == LUA_TTHREAD ||
@@ -100,6 +101,45 @@ bool unnoticed(Work&& work) {
     return allocate_slowly(context, block, old_size, size, slot);
   }
   return slot.host.load(relaxed)(context, block, old_size, size);
+}
+
+[[gnu::noinline]] void* allocate_sampled(void* context, void* block, std::size_t old_size,
+                                         std::size_t size, AllocatorSlot& slot) {
+  Thread& thread = *current_thread;
+  vmprof_profiler* profiler = World::get().profiler();
+  const std::uint32_t depth = vmprof_allocation_begin(profiler, thread.mutator, size);
+  if (depth == 0) return forward(context, block, old_size, size, slot);
+  // First, since the block may be the stack itself.
+  vmprof_allocation allocation{};
+  unnoticed(
+      [&] { allocation = describe_allocation(thread, block == nullptr ? old_size : 0, depth); });
+  allocation.struct_size = sizeof allocation;
+  allocation.address = forward(context, block, old_size, size, slot);
+  vmprof_allocation_commit(profiler, thread.mutator, &allocation);
+  return allocation.address;
+}
+
+[[gnu::noinline]] void* allocate_watched(void* context, void* block, std::size_t old_size,
+                                         std::size_t size, AllocatorSlot& slot) {
+  if (block != nullptr && (slot.memory_channels.load(relaxed) & VMPROF_HEAP) != 0) {
+    vmprof_freed(World::get().profiler(), block);
+  }
+  const Thread* thread = current_thread;
+  if (thread != nullptr && size != 0 && vmprof_count_allocation(thread->mutator, size) != 0) {
+    return allocate_sampled(context, block, old_size, size, slot);
+  }
+  return forward(context, block, old_size, size, slot);
+}
+
+[[gnu::noinline]] void* allocate(void* context, void* block, std::size_t old_size, std::size_t size,
+                                 AllocatorSlot& slot) {
+  if (slot.memory_channels.load(relaxed) != 0)
+    return allocate_watched(context, block, old_size, size, slot);
+  return forward(context, block, old_size, size, slot);
+}
+
+std::uint8_t memory_channels(std::uint32_t channels) {
+  return static_cast<std::uint8_t>(channels & (VMPROF_ALLOC | VMPROF_HEAP));
 }
 
 template <std::size_t index>
@@ -130,6 +170,7 @@ void wrap(State& state) {
   slot->host = host;
   slot->coroutine_bytes = calibration().coroutine_bytes;
   slot->quiet_for = nullptr;
+  slot->memory_channels = memory_channels(vmprof_channels(World::get().profiler()));
   slot->state = &state;
   state.slot = slot;
   lua_setallocf(reinterpret_cast<lua_State*>(state.main),
@@ -168,6 +209,14 @@ bool reaches_wrapper(State& state) {
   const bool is_reached = state.slot->last_made_an_object;
   if (block != nullptr) global.allocate(global.allocator_context, block, 1, 0);
   return is_reached || block == nullptr;
+}
+
+void watch_memory(void* /*context*/, std::uint32_t channels) {
+  const std::scoped_lock lock(World::get().lock());
+  for (AllocatorSlot& slot : slots) {
+    if (slot.host == nullptr) break;  // slots are taken in order
+    slot.memory_channels = memory_channels(channels);
+  }
 }
 
 std::uint32_t generation_of(vmprof_cell prototype) {

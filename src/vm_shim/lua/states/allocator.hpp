@@ -15,6 +15,9 @@ void track_allocations(State& state, bool is_wrapper_reached);
 // Whether a call of the state's present allocator reaches its wrapper. Hold no lock.
 bool reaches_wrapper(State& state);
 
+// The callback of vmprof_vm.
+void watch_memory(void* context, std::uint32_t channels);
+
 // Changes whenever a prototype at this address is freed.
 std::uint32_t generation_of(vmprof_cell prototype);
 void end_all_generations();

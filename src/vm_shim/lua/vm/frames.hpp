@@ -10,8 +10,15 @@ inline vmprof_cell cell_at(Address address) { return reinterpret_cast<vmprof_cel
 
 // Lua's stack, as it was when a walk began.
 struct StackBounds {
-  explicit StackBounds(const Coroutine* coroutine)
-      : begin(peek(coroutine->stack)), end(peek(coroutine->stack_end)) {}
+  explicit StackBounds(const Coroutine* coroutine, bool is_in_allocator = false)
+      : begin(peek(coroutine->stack)),
+        end(peek(coroutine->stack_end)),
+        is_about_to_move(is_in_allocator) {}
+
+  // From Lua 5.4.5, frames hold offsets while the stack moves. Only its allocator may follow them.
+  [[nodiscard]] Address slot_of(Address function) const {
+    return is_about_to_move && function < end - begin ? begin + function : function;
+  }
 
   // False while the stack moves: frames then hold offsets, or point into the other copy.
   [[nodiscard]] bool has_slot(Address slot) const {
@@ -21,6 +28,7 @@ struct StackBounds {
 
   Address begin;
   Address end;
+  bool is_about_to_move;
 };
 
 // `objects` reads the closure and prototype. For the top frame of interrupted code it must copy:
@@ -29,7 +37,8 @@ template <typename Memory, typename ObjectMemory>
 inline bool read_frame(Memory& memory, ObjectMemory& objects, const StackBounds& stack,
                        const CallInfo& call, vmprof_frame& frame) {
   Value slot;
-  if (!stack.has_slot(call.function) || !memory.read(call.function, slot)) return false;
+  const Address at = stack.slot_of(call.function);
+  if (!stack.has_slot(at) || !memory.read(at, slot)) return false;
   const bool is_c = (call.status & CallInfo::is_c) != 0;
   if (is_c && slot.tag == tag::light_function) {
     frame = {cell_at(slot.payload), VMPROF_NO_OFFSET, VMPROF_FRAME_NATIVE, 0};

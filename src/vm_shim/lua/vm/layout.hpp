@@ -167,6 +167,7 @@ enum class Opcode : std::uint8_t {
   get_upvalue = 9,
   get_global = 11,
   get_field = 14,
+  set_global = 15,
   new_table = 19,
   self = 20,
   first_metamethod_fallback = 46,
@@ -178,6 +179,7 @@ enum class Opcode : std::uint8_t {
   for_loop = 73,
   iterator_call = 76,
   iterator_loop = 77,
+  set_list = 78,
   closure = 79,
   extra_argument = 82,
 };

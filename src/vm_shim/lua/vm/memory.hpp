@@ -22,6 +22,9 @@ struct DirectMemory {
   }
 };
 
+// The same, from the allocator, before it moves anything.
+struct AllocatorMemory : DirectMemory {};
+
 // One system call for each read.
 struct CopiedMemory {
   template <typename T>

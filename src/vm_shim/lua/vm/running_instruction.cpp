@@ -1,5 +1,7 @@
 #include "vm_shim/lua/vm/running_instruction.hpp"
 
+#include <unwind.h>
+
 #include <algorithm>
 
 #include "vm_shim/lua/vm/calibration.hpp"
@@ -86,6 +88,23 @@ std::uint32_t running_offset(const vmprof_frame& frame, const ucontext_t& contex
                           (is_skipped(last) && !is_in_a_register(last, context) &&
                            next - 1 != std::int64_t{frame.offset});
   return static_cast<std::uint32_t>(steps_back && next > 1 ? next - 2 : next - 1);
+}
+
+std::uint32_t calling_offset(const vmprof_frame& frame) {
+  Address pc = 0;
+  const auto find = [](_Unwind_Context* caller, void* found) {
+    if (!is_in_interpreter(_Unwind_GetIP(caller))) return _URC_NO_REASON;
+    *static_cast<Address*>(found) = _Unwind_GetGR(caller, calibration().pc_register);
+    return _URC_NORMAL_STOP;
+  };
+  if (calibration().pc_register >= 0) _Unwind_Backtrace(find, &pc);
+  const auto& prototype = *static_cast<const Prototype*>(frame.cell);
+  const bool is_found = is_pc_of(prototype, pc) && pc != prototype.code;
+  const auto offset =
+      is_found ? static_cast<std::uint32_t>((pc - prototype.code) / sizeof(Instruction) - 1)
+               : frame.offset;
+  const Instruction word = reinterpret_cast<const Instruction*>(prototype.code)[offset];
+  return opcode_of(word) == Opcode::extra_argument ? offset - 1 : offset;
 }
 
 std::uint32_t without_extra_argument(const vmprof_frame& frame) {

@@ -13,6 +13,9 @@ namespace vmprof::lua {
 std::uint32_t running_offset(const vmprof_frame& frame, const ucontext_t& context,
                              Address stack_limit);
 
+// The same, for a function that the interpreter has called. Not for a signal handler.
+std::uint32_t calling_offset(const vmprof_frame& frame);
+
 // Lua saves a table constructor's pc after its extra argument.
 std::uint32_t without_extra_argument(const vmprof_frame& frame);
 

@@ -1,0 +1,54 @@
+#include "vm_shim/lua/sampling/allocation.hpp"
+
+#include "vm_shim/lua/sampling/scratch.hpp"
+#include "vm_shim/lua/sampling/stack_walk.hpp"
+#include "vm_shim/lua/vm/running_instruction.hpp"
+
+namespace vmprof::lua {
+namespace {
+
+const char* class_of_type(std::size_t type) {
+  constexpr std::array names{"string",    "table",   "closure",  "userdata",
+                             "coroutine", "upvalue", "prototype"};
+  const std::size_t index = type - LUA_TSTRING;
+  return index < names.size() ? names[index] : nullptr;
+}
+
+// Lua does not say what a table's array or hash part is, but the instruction does.
+bool is_growing_table(const vmprof_frame& frame) {
+  const auto* code =
+      reinterpret_cast<const Instruction*>(static_cast<const Prototype*>(frame.cell)->code);
+  const Opcode opcode = opcode_of(code[frame.offset]);
+  return (opcode >= Opcode::set_global && opcode <= Opcode::new_table) ||
+         opcode == Opcode::set_list;
+}
+
+}  // namespace
+
+vmprof_allocation describe_allocation(Thread& thread, std::size_t type, std::uint32_t depth) {
+  const char* object_class = class_of_type(type);
+  vmprof_allocation allocation{};
+  allocation.class_name = object_class != nullptr ? object_class : "other";
+  const Reading reading(thread);
+  if (!reading) return allocation;
+  Scratch& scratch = *thread.scratch;
+  scratch.chain.find_here(thread, address_of(__builtin_frame_address(0)), scratch.pages);
+  AllocatorMemory memory;
+  Top top;
+  if (!find_top(scratch.chain.links(), false, memory, memory, top)) return allocation;
+  if (top.is_script() && (top.call.status & CallInfo::runs_hook) == 0) {
+    top.frame.offset = calling_offset(top.frame);
+    if (object_class == nullptr && is_growing_table(top.frame)) allocation.class_name = "table";
+  }
+
+  std::vector<vmprof_frame>& frames = scratch.allocation_frames;
+  frames.clear();
+  StackWalk walk(memory, depth, [&](const vmprof_frame& frame) { frames.push_back(frame); });
+  if (!walk.run(top)) return allocation;
+  allocation.frames = frames.data();
+  allocation.frame_count = frames.size();
+  allocation.task = walk.task();
+  return allocation;
+}
+
+}  // namespace vmprof::lua

@@ -1,0 +1,31 @@
+#include "vmprof/api/boundary.hpp"
+
+using namespace vmprof;
+
+uint32_t vmprof_allocation_begin(vmprof_profiler* profiler, vmprof_mutator* mutator, size_t size) {
+  uint32_t depth = 0;
+  attempt([&] {
+    depth = profiler->memory().begin_sample(mutator_of(mutator), static_cast<std::int64_t>(size));
+  });
+  return depth;
+}
+
+void vmprof_allocation_commit(vmprof_profiler* profiler, vmprof_mutator* mutator,
+                              const vmprof_allocation* allocation) {
+  attempt([&] { profiler->memory().commit(mutator_of(mutator), widened(allocation)); });
+}
+
+void vmprof_freed(vmprof_profiler* profiler, const void* address) {
+  LiveBlocks& blocks = profiler->memory().blocks();
+  if (blocks.may_hold(address)) [[unlikely]] {
+    attempt([&] { blocks.remove(address); });
+  }
+}
+
+void vmprof_update_allocations(vmprof_profiler* profiler, vmprof_visit_fn visit, void* context) {
+  attempt([&] { profiler->memory().blocks().update(visit, context); });
+}
+
+void vmprof_heap_closing(vmprof_profiler* profiler) {
+  attempt([&] { profiler->memory().freeze(); });
+}

@@ -1,0 +1,1 @@
+core_sources += files('live_blocks.cpp', 'memory_channels.cpp')

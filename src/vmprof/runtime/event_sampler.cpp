@@ -1,0 +1,79 @@
+#include "vmprof/runtime/event_sampler.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace vmprof {
+namespace {
+
+constexpr std::int64_t window_ns = 100'000'000;
+constexpr int burst_samples = 32;
+// However far off the next sample is, the load is looked at this often.
+constexpr std::int64_t checkpoint_bytes = 1 << 20;
+constexpr double greatest_mean_bytes = 1e12;
+constexpr double max_cost_growth = 16;
+constexpr double cost_smoothing_samples = 16;
+constexpr std::int64_t absurd_cost_ns = 200'000'000;
+
+}  // namespace
+
+EventSampler::EventSampler(const Clock& clock, std::uint64_t seed) : clock_(clock), random_(seed) {}
+
+void EventSampler::draw() {
+  distance_ = static_cast<std::int64_t>(std::exponential_distribution(1 / mean_bytes_)(random_));
+}
+
+std::int64_t EventSampler::next_countdown() {
+  return countdown_set_ = std::min(distance_, checkpoint_bytes);
+}
+
+void EventSampler::restart(std::int64_t& countdown, std::int64_t size) {
+  mean_bytes_ = least_mean_bytes;
+  bytes_per_ns_ = window_bytes_ = 0;
+  window_samples_ = 0;
+  window_began_ns_ = clock_.now_ns();
+  draw();
+  countdown = next_countdown() - size;
+}
+
+bool EventSampler::readjust(std::int64_t now_ns) {
+  const std::int64_t elapsed_ns = now_ns - window_began_ns_;
+  if (elapsed_ns >= 0 && elapsed_ns < window_ns && window_samples_ < burst_samples) return false;
+  if (elapsed_ns > 0) {  // otherwise the clock went backwards, and the window says nothing
+    // A long window outweighs all before it, so sampling resumes at once after a silence.
+    const double windows = static_cast<double>(elapsed_ns) / window_ns;
+    const double weight = std::max(0.25, 1 - std::exp(-windows));
+    bytes_per_ns_ += (window_bytes_ / static_cast<double>(elapsed_ns) - bytes_per_ns_) * weight;
+  }
+  window_began_ns_ = now_ns;
+  window_bytes_ = 0;
+  window_samples_ = 0;
+  const double affordable = budget_ > 0 ? bytes_per_ns_ * cost_ns_ / budget_ : 0;
+  mean_bytes_ = std::clamp(affordable, least_mean_bytes, greatest_mean_bytes);
+  return true;
+}
+
+std::optional<double> EventSampler::decide(std::int64_t& countdown, std::int64_t size) {
+  const std::int64_t passed = countdown_set_ - countdown;
+  window_bytes_ += static_cast<double>(passed);
+  distance_ -= passed;
+  std::optional<double> weight;
+  if (distance_ < 0) {
+    weight = -1 / std::expm1(-static_cast<double>(size) / mean_bytes_);
+    ++window_samples_;
+  }
+  sample_began_ns_ = clock_.now_ns();
+  if (readjust(sample_began_ns_) || weight) draw();
+  countdown = next_countdown();
+  return weight;
+}
+
+EventSampler::Cost EventSampler::end_sample() {
+  const std::int64_t measured_ns = std::max<std::int64_t>(0, clock_.now_ns() - sample_began_ns_);
+  const double clamped_ns = std::min(static_cast<double>(measured_ns), max_cost_growth * cost_ns_);
+  cost_ns_ = std::max(1.0, cost_ns_ + (clamped_ns - cost_ns_) / cost_smoothing_samples);
+  const bool was_absurd = measured_ns > absurd_cost_ns;
+  return {was_absurd ? static_cast<std::int64_t>(clamped_ns) : measured_ns, was_absurd};
+}
+
+}  // namespace vmprof
