@@ -8,6 +8,10 @@ project(
 
 cpp = meson.get_compiler('cpp')
 add_project_arguments('-DVMPROF_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('< 13')
+  # False alarms from inside std::string and fmt, when optimizing.
+  add_project_arguments('-Wno-restrict', '-Wno-stringop-overflow', language: 'cpp')
+endif
 public_headers = include_directories('include')
 private_headers = include_directories('src')
 lua_dep = dependency('lua5.4', 'lua-5.4', 'lua', version: ['>= 5.4.4', '< 5.5'], required: get_option('lua'))
@@ -19,6 +23,7 @@ if get_option('profiler')
   if lua_dep.found()
     subdir('src/vm_shim/lua')
   endif
+  subdir('src/vm_shim/ruby')
   if get_option('tools').require(lua_dep.found()).disable_auto_if(meson.is_subproject()).allowed()
     subdir('tools/vmprof')
   endif

@@ -33,6 +33,13 @@ bool is_program(const std::string& name) {
   return false;
 }
 
+// Without opening it: the script may be a pipe.
+void check_readable(const std::string& script) {
+  int failure = access(script.c_str(), R_OK) == 0 ? 0 : errno;
+  if (failure == 0 && std::filesystem::is_directory(script)) failure = EISDIR;
+  if (failure != 0) throw Error(fmt::format("cannot read {}: {}", script, std::strerror(failure)));
+}
+
 void execute(std::vector<std::string> words) {
   std::vector<char*> argv;
   argv.reserve(words.size() + 1);

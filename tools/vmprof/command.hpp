@@ -14,6 +14,9 @@ struct Command {
 // Whether execvp would find an executable file by this name.
 [[nodiscard]] bool is_program(const std::string& name);
 
+// Throws Error unless the script can be read.
+void check_readable(const std::string& script);
+
 // Replaces this process. Throws Error if it cannot.
 [[noreturn]] void execute(std::vector<std::string> words);
 

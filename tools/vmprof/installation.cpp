@@ -24,8 +24,12 @@ fs::path find_library(const fs::path& as_built, const fs::path& as_installed) {
 }  // namespace
 
 Installation find_installation() {
+  const bool has_ruby = *layout::built_ruby_launcher != '\0';
   return {.lua_preload = find_library(layout::built_lua_preload, layout::installed_lua_preload),
-          .lua_module = find_library(layout::built_lua_module, layout::installed_lua_module)};
+          .lua_module = find_library(layout::built_lua_module, layout::installed_lua_module),
+          .ruby_launcher =
+              has_ruby ? find_library(layout::built_ruby_launcher, layout::installed_ruby_launcher)
+                       : fs::path()};
 }
 
 }  // namespace vmprof

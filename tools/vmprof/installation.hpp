@@ -8,6 +8,7 @@ namespace vmprof {
 struct Installation {
   std::filesystem::path lua_preload;
   std::filesystem::path lua_module;
+  std::filesystem::path ruby_launcher;  // empty in a build without Ruby
 };
 
 // Looks relative to the executable, so a build folder or an installed tree may be moved.

@@ -16,9 +16,9 @@ void set_variable(const std::string& name, const std::string& value) {
 }
 
 // Last, because a sanitizer's runtime insists on being first.
-void append_entry(const std::string& list, const std::string& entry) {
+void append_entry(const std::string& list, const std::string& entry, char separator = ':') {
   const char* entries = std::getenv(list.c_str());
-  set_variable(list, entries == nullptr ? entry : fmt::format("{}:{}", entries, entry));
+  set_variable(list, entries == nullptr ? entry : fmt::format("{}{}{}", entries, separator, entry));
   set_variable(VMPROF_LAUNCH_ADDED_TO + list, entry);
 }
 
@@ -41,12 +41,24 @@ void preload(const std::filesystem::path& library) {
   append_entry("LD_PRELOAD", library.filename());
 }
 
+// RUBYOPT has no quoting either, and splits at white space.
+void require_in_ruby(const std::filesystem::path& file) {
+  if (file.string().find_first_of(" \t\n\v\f\r") == std::string::npos) {
+    append_entry("RUBYOPT", "-r" + file.string(), ' ');
+    return;
+  }
+  const std::filesystem::path folder = file.parent_path().parent_path();
+  append_entry("RUBYLIB", folder);
+  append_entry("RUBYOPT", "-r" + file.lexically_relative(folder).string(), ' ');
+}
+
 }  // namespace
 
 void set_launch_environment(const Options& options, const Installation& installation,
                             const WatcherAddress& watcher) {
   preload(installation.lua_preload);
   set_variable(VMPROF_LAUNCH_LUA_MODULE, installation.lua_module);
+  if (!installation.ruby_launcher.empty()) require_in_ruby(installation.ruby_launcher);
   set_variable(VMPROF_LAUNCH_FLAGS, to_flags(options));
   set_variable(VMPROF_LAUNCH_WATCHER, watcher.name);
   set_variable(VMPROF_LAUNCH_KEY, watcher.key);

@@ -1,10 +1,5 @@
 #include "lua_command.hpp"
 
-#include <fmt/core.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
 #include <optional>
 #include <string_view>
@@ -57,13 +52,6 @@ std::optional<Invocation> read_invocation(const std::vector<std::string>& words)
   }
   if (at < words.size()) invocation.script = words[at];
   return invocation;
-}
-
-// Without opening it: the script may be a pipe.
-void check_readable(const std::string& script) {
-  int failure = access(script.c_str(), R_OK) == 0 ? 0 : errno;
-  if (failure == 0 && std::filesystem::is_directory(script)) failure = EISDIR;
-  if (failure != 0) throw Error(fmt::format("cannot read {}: {}", script, std::strerror(failure)));
 }
 
 std::string find_interpreter() {

@@ -8,6 +8,7 @@
 #include "installation.hpp"
 #include "launch_environment.hpp"
 #include "lua_command.hpp"
+#include "ruby_command.hpp"
 #include "vmprof/output/output_file.hpp"
 #include "vmprof/profile/error.hpp"
 #include "watcher.hpp"
@@ -39,7 +40,7 @@ std::string no_vm_message(const std::string& program) {
 void run_command(Options options, const Command& command) {
   if (command.words.empty())
     throw Error("run needs a command, as in: vmprof run -- lua5.4 app.lua");
-  const std::vector<std::string> words = prepare_lua_command(command);
+  const std::vector<std::string> words = prepare_lua_command(prepare_ruby_command(command));
   for (std::string& output : options.outputs) {
     check_output(output);
     output = anchor_here(output);

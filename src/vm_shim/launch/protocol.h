@@ -20,7 +20,7 @@
 #define VMPROF_LAUNCH_WATCHER VMPROF_LAUNCH_PREFIX "WATCHER"
 // Any user can connect to an abstract socket; only the command's processes know this.
 #define VMPROF_LAUNCH_KEY VMPROF_LAUNCH_PREFIX "KEY"
-// Followed by the name of a colon-separated variable: the entry that was appended to it.
+// Followed by the name of a variable that is a list: the entry that was appended to it.
 #define VMPROF_LAUNCH_ADDED_TO VMPROF_LAUNCH_PREFIX "ADDED_TO_"
 
 #define VMPROF_LAUNCH_MAX_PACKET 512

@@ -1,0 +1,87 @@
+#include "vm_shim/ruby/capture.hpp"
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "vm_shim/ruby/guarded.hpp"
+#include "vm_shim/ruby/naming.hpp"
+
+namespace vmprof::ruby {
+namespace {
+
+constexpr std::size_t first_capacity = 256;
+
+// The fiber-local variable that holds a fiber's labels; 0 until a program sets one.
+ID labels_key = 0;
+
+std::span<const vmprof_frame> walk(VALUE thread, vmprof_rb_spot spot) {
+  static auto& frames = *new std::vector<vmprof_frame>(first_capacity);
+  for (;;) {
+    const std::size_t count =
+        vmprof_rb_walk(thread, spot, frames.data(), frames.size(), note_method_of);
+    if (count < frames.size()) return {frames.data(), count};
+    frames.resize(2 * frames.size());
+  }
+}
+
+vmprof_labels labels_of(VALUE thread) {
+  const VALUE labels = labels_key == 0 ? Qnil : rb_thread_local_aref(thread, labels_key);
+  return FIXNUM_P(labels) ? static_cast<vmprof_labels>(FIX2LONG(labels)) : 0;
+}
+
+void push_marker(const Thread& thread, vmprof_frame_kind kind, std::uint32_t value) {
+  const vmprof_frame frame{nullptr, value, static_cast<std::uint16_t>(kind), 0};
+  vmprof_sample_push(thread.mutator, &frame, 1);
+}
+
+void answer_lane(Thread& thread, Lane lane) {
+  const auto index = static_cast<std::uint32_t>(lane);
+  if (vmprof_sample_begin_deferred(thread.mutator, index, 0) == 0) return;
+  if (lane != Lane::before_collector) {
+    push_marker(thread, VMPROF_FRAME_GC, lane == Lane::marking ? VMPROF_GC_MARK : VMPROF_GC_SWEEP);
+  }
+  vmprof_sample_commit(thread.mutator, push_stack(thread, thread.lane_spots[index].get()));
+}
+
+}  // namespace
+
+vmprof_cell push_stack(const Thread& thread, vmprof_rb_spot spot) noexcept {
+  if (vmprof_rb_thread_state(thread.object) == VMPROF_ENDED) return nullptr;
+  std::span<const vmprof_frame> frames;
+  guarded([&] { frames = walk(thread.object, spot); });
+  vmprof_sample_push(thread.mutator, frames.data(), frames.size());
+  if (const vmprof_labels labels = labels_of(thread.object); labels != 0) {
+    push_marker(thread, VMPROF_FRAME_LABELS, labels);
+  }
+  const auto entry = std::find_if(frames.rbegin(), frames.rend(), [](const vmprof_frame& frame) {
+    return frame.kind == VMPROF_FRAME_SCRIPT;
+  });
+  return entry == frames.rend() ? nullptr : entry->cell;
+}
+
+void answer(Thread& thread) {
+  if (thread.mutator == nullptr) return;
+  if (thread.has_lanes.load(std::memory_order_relaxed) && thread.has_lanes.exchange(false)) {
+    for (const Lane lane : {Lane::before_collector, Lane::marking, Lane::sweeping}) {
+      answer_lane(thread, lane);
+    }
+  }
+  if (vmprof_poll(thread.mutator) == 0) return;
+  follow_name(thread);
+  if (vmprof_sample_begin(thread.mutator) == 0) return;
+  vmprof_sample_commit(thread.mutator, push_stack(thread, thread.spot.get()));
+}
+
+void answer_all() {
+  for (const auto& [object, thread] : threads().all()) answer(*thread);
+}
+
+vmprof_labels fiber_labels() { return labels_of(rb_thread_current()); }
+
+void set_fiber_labels(vmprof_labels labels) {
+  labels_key = rb_intern("vmprof_labels");
+  rb_thread_local_aset(rb_thread_current(), labels_key, labels == 0 ? Qnil : UINT2NUM(labels));
+}
+
+}  // namespace vmprof::ruby

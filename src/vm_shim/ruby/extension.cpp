@@ -1,0 +1,118 @@
+// Vmprof::Native, on which lib/vmprof.rb builds. Ruby's exceptions jump past destructors, so none
+// is pending when one is raised.
+#include <ruby.h>
+
+#include <cstdio>
+#include <string>
+
+#include "vm_shim/ruby/capture.hpp"
+#include "vm_shim/ruby/guarded.hpp"
+#include "vm_shim/ruby/profiler.hpp"
+
+extern "C" {
+#include "vm_shim/launch/claim.h"
+}
+
+namespace vmprof::ruby {
+namespace {
+
+VALUE error_class;
+
+// True if it did something, false if there was nothing to do.
+VALUE checked(vmprof_status status) {
+  if (status == VMPROF_ERROR) rb_raise(error_class, "%s", vmprof_error());
+  return status == VMPROF_OK ? Qtrue : Qfalse;
+}
+
+VALUE start_with(VALUE /*self*/, VALUE flags) {
+  const char* text = StringValueCStr(flags);
+  if (vmprof_is_started(profiler()) != 0) return Qfalse;
+  vmprof_configure(profiler(), nullptr);
+  vmprof_configure(profiler(), "--trace");
+  checked(vmprof_take_flags(profiler(), nullptr, nullptr, nullptr));
+  checked(vmprof_configure(profiler(), text));
+  return checked(start());
+}
+
+// For `vmprof run`, under which a failure must not end the program.
+VALUE launch(VALUE /*self*/) {
+  const char* flags = vmprof_claim();
+  if (flags == nullptr || vmprof_is_started(profiler()) != 0) return Qnil;
+  if (vmprof_configure(profiler(), flags) == VMPROF_ERROR || start() == VMPROF_ERROR) {
+    std::fprintf(stderr, "vmprof: the program runs unprofiled: %s\n", vmprof_error());
+  }
+  return Qnil;
+}
+
+VALUE is_started(VALUE /*self*/) { return vmprof_is_started(profiler()) != 0 ? Qtrue : Qfalse; }
+
+VALUE pause_profile(VALUE /*self*/) {
+  settle();
+  return checked(vmprof_pause(profiler()));
+}
+
+VALUE resume_profile(VALUE /*self*/) { return checked(vmprof_resume(profiler())); }
+
+VALUE stop_profile(VALUE /*self*/) { return checked(stop()); }
+
+VALUE save(VALUE /*self*/, VALUE path) {
+  const char* text = StringValueCStr(path);
+  settle();
+  return checked(vmprof_save(profiler(), text));
+}
+
+// The text is copied first: making a Ruby string may start a collection, which the core would hold
+// up.
+VALUE report(VALUE /*self*/) {
+  static auto& copy = *new std::string;
+  const auto receive = [](void*, const char* text, std::size_t size) {
+    if (!guarded([&] { copy.assign(text, size); })) copy.clear();
+  };
+  settle();
+  checked(vmprof_report(profiler(), receive, nullptr));
+  return rb_utf8_str_new(copy.data(), static_cast<long>(copy.size()));
+}
+
+VALUE labels(VALUE /*self*/) { return UINT2NUM(fiber_labels()); }
+
+VALUE labels_with(VALUE /*self*/, VALUE base, VALUE key, VALUE value) {
+  const vmprof_labels before = NUM2UINT(base);
+  const char* key_text = StringValueCStr(key);
+  const char* value_text = NIL_P(value) ? nullptr : StringValueCStr(value);
+  return UINT2NUM(vmprof_labels_with(profiler(), before, key_text, value_text));
+}
+
+VALUE set_labels(VALUE /*self*/, VALUE set) {
+  set_fiber_labels(NUM2UINT(set));
+  return Qnil;
+}
+
+VALUE before_ractor(VALUE /*self*/) {
+  yield_to_ractors();
+  return Qnil;
+}
+
+void define_module() {
+  const VALUE outer = rb_define_module("Vmprof");
+  error_class = rb_define_class_under(outer, "Error", rb_eStandardError);
+  if (!create_profiler()) checked(VMPROF_ERROR);
+  const VALUE native = rb_define_module_under(outer, "Native");
+  rb_define_singleton_method(native, "start", start_with, 1);
+  rb_define_singleton_method(native, "launch", launch, 0);
+  rb_define_singleton_method(native, "started?", is_started, 0);
+  rb_define_singleton_method(native, "pause", pause_profile, 0);
+  rb_define_singleton_method(native, "resume", resume_profile, 0);
+  rb_define_singleton_method(native, "stop", stop_profile, 0);
+  rb_define_singleton_method(native, "save", save, 1);
+  rb_define_singleton_method(native, "report", report, 0);
+  rb_define_singleton_method(native, "labels", labels, 0);
+  rb_define_singleton_method(native, "labels_with", labels_with, 3);
+  rb_define_singleton_method(native, "labels=", set_labels, 1);
+  rb_define_singleton_method(native, "before_ractor", before_ractor, 0);
+}
+
+}  // namespace
+}  // namespace vmprof::ruby
+
+// Init_ and the file's name, which tells the version of Ruby.
+extern "C" VMPROF_API void VMPROF_RUBY_INIT() { vmprof::ruby::define_module(); }

@@ -1,0 +1,115 @@
+#include "vm_shim/ruby/handshake.hpp"
+
+#include <optional>
+
+#include "vm_shim/ruby/capture.hpp"
+#include "vm_shim/ruby/guarded.hpp"
+#include "vm_shim/ruby/naming.hpp"
+#include "vm_shim/ruby/profiler.hpp"
+
+namespace vmprof::ruby {
+namespace {
+
+constexpr std::int64_t naming_interval_ns = 50'000'000;
+constexpr std::int64_t quiet_ns = 20'000'000;
+
+VALUE state_symbol;
+VALUE sweeping_symbol;
+
+// Written by the sampler.
+std::optional<Lane> collector_lane;  // in this round
+std::int64_t last_activity_ns = 0;
+bool has_requested_since_freeze = false;
+
+// Written under the VM lock, or while the VM is frozen.
+std::int64_t next_naming_ns = 0;
+
+// Both calls only read flags. Ruby's hooks on the collector would do too, but before 3.3 any of
+// them sends every allocation down a slow path.
+std::optional<Lane> find_collector_lane() {
+  if (rb_during_gc() == 0) return std::nullopt;
+  return rb_gc_latest_gc_info(state_symbol) == sweeping_symbol ? Lane::sweeping : Lane::marking;
+}
+
+void set_aside(Thread& thread, Lane lane, vmprof_rb_spot spot) {
+  if (vmprof_sample_begin(thread.mutator) == 0) return;
+  const auto index = static_cast<std::uint32_t>(lane);
+  thread.lane_spots[index].put(spot);
+  vmprof_sample_defer(thread.mutator, index);
+  thread.has_lanes = true;
+}
+
+// A C method that has run for long and then meets a collection keeps the time that it is owed.
+void set_aside_earlier_time() {
+  const std::scoped_lock gate(threads().gate());
+  for (const auto& [object, thread] : threads().all()) {
+    if (thread->mutator == nullptr || !vmprof_rb_holds_vm_lock(object)) continue;
+    set_aside(*thread, Lane::before_collector, thread->spot.get());
+  }
+}
+
+void answer_for_idle_vm() {
+  const std::scoped_lock gate(threads().gate());
+  if (!vmprof_rb_freeze()) return;
+  guarded(answer_all);
+  name_samples();
+  vmprof_rb_thaw();
+  has_requested_since_freeze = false;
+}
+
+}  // namespace
+
+void prepare_handshake() {
+  state_symbol = ID2SYM(rb_intern("state"));
+  sweeping_symbol = ID2SYM(rb_intern("sweeping"));
+  rb_gc_latest_gc_info(state_symbol);  // the first call allocates
+}
+
+void begin_round(void* /*context*/) {
+  collector_lane = find_collector_lane();
+  if (collector_lane) {
+    set_aside_earlier_time();
+  } else if (has_requested_since_freeze && now_ns() - last_activity_ns > quiet_ns) {
+    answer_for_idle_vm();
+  }
+}
+
+vmprof_thread_state thread_state(void* /*context*/, void* thread, vmprof_thread_state guess) {
+  if (guess == VMPROF_RUNNING) return guess;
+  const std::scoped_lock gate(threads().gate());
+  const Thread& asked = *static_cast<Thread*>(thread);
+  if (asked.mutator == nullptr) return VMPROF_ENDED;
+  const vmprof_thread_state known = vmprof_rb_thread_state(asked.object);
+  return known == VMPROF_RUNNING ? guess : known;
+}
+
+void request(void* /*context*/, void* thread, vmprof_thread_state state) {
+  const std::scoped_lock gate(threads().gate());
+  Thread& asked = *static_cast<Thread*>(thread);
+  if (asked.mutator == nullptr) return;
+  has_requested_since_freeze = true;
+  if (state == VMPROF_RUNNING) last_activity_ns = now_ns();
+  const bool is_holder = vmprof_rb_holds_vm_lock(asked.object);
+  const vmprof_rb_spot spot = is_holder ? vmprof_rb_peek(asked.object) : vmprof_rb_spot{};
+  asked.spot.put(spot);
+  if (is_holder && collector_lane) set_aside(asked, *collector_lane, spot);
+  vmprof_rb_trigger(asked.object);
+}
+
+void run_job(void* /*unused*/) {
+  guarded([] {
+    vmprof_rb_enter_job();
+    if (vmprof_is_started(profiler()) == 0) return;
+    answer_all();
+    const std::int64_t start_ns = now_ns();
+    if (start_ns < next_naming_ns) return;
+    next_naming_ns = start_ns + naming_interval_ns;
+    threads().detach_ended();
+    name_samples();
+    if (const Thread* current = threads().find(rb_thread_current())) {
+      vmprof_add_cost(current->mutator, now_ns() - start_ns);
+    }
+  });
+}
+
+}  // namespace vmprof::ruby

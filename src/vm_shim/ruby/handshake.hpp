@@ -1,0 +1,28 @@
+// The sampler's callbacks, and the postponed job that answers them.
+//
+// 1. For each request the sampler notes where the thread is, if this Ruby shows that, and triggers
+//    the job. No signal is sent.
+// 2. Whichever thread holds the VM lock runs the job at its next safepoint, and answers for all
+//    threads: no other's stack can change meanwhile. Ruby has a safepoint before each frame ends,
+//    so a long C method is still on top, and its sample takes all the time since.
+// 3. No job runs in the collector. The sampler sets that time aside by phase, and the job after
+//    the collection turns it into samples.
+// 4. Every 50 ms the job also names the samples, so that they reach the files.
+// 5. When no thread has run for a while there is nobody to run the job. The sampler then freezes
+//    the VM, and answers and names by itself.
+#pragma once
+
+#include "vmprof/vmprof.h"
+
+namespace vmprof::ruby {
+
+void begin_round(void* context);
+vmprof_thread_state thread_state(void* context, void* thread, vmprof_thread_state guess);
+void request(void* context, void* thread, vmprof_thread_state state);
+
+void run_job(void* unused);
+
+// Called once, under the VM lock.
+void prepare_handshake();
+
+}  // namespace vmprof::ruby

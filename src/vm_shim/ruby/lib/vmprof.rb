@@ -1,0 +1,66 @@
+# frozen_string_literal: true
+
+require_relative "vmprof/extension"
+
+# A sampling profiler. Each of start, pause, resume and stop returns false when there is nothing to
+# do, and mistakes raise Vmprof::Error.
+module Vmprof
+  class << self
+    # Begins a new profile. Takes flags as text, as keywords, or both:
+    #   Vmprof.start("--trace-rate=2000", trace: %i[cpu wall], out: "app.pb.gz")
+    def start(flags = "", **options)
+      Native.start([flags, *options.flat_map { |name, value| flags_for(name, value) }].join(" "))
+    end
+
+    # Profiles the block, and returns its value. Within a profile that is already running, it only
+    # runs the block.
+    def profile(flags = "", **options)
+      raise ArgumentError, "Vmprof.profile needs a block" unless block_given?
+
+      started = start(flags, **options)
+      yield
+    ensure
+      stop if started
+    end
+
+    def started? = Native.started?
+    def pause = Native.pause
+    def resume = Native.resume
+    def stop = Native.stop
+
+    # The report so far, as a string.
+    def report = Native.report
+
+    # Writes the profile so far, in the format of the path's ending.
+    def save(path) = Native.save(File.path(path))
+
+    # Labels the current fiber's samples: during the block, or else from now on. A value of nil
+    # removes a label.
+    def label(labels)
+      before = Native.labels
+      Native.labels = labels.reduce(before) do |set, (key, value)|
+        Native.labels_with(set, c_string(key), value.nil? ? nil : c_string(value))
+      end
+      yield if block_given?
+    ensure
+      Native.labels = before if before && block_given?
+    end
+
+    private
+
+    def c_string(value) = value.to_s.b.delete("\0")
+
+    def flags_for(name, value)
+      return [] unless value
+      return [name == :trace ? "--trace" : "--trace-#{name}"] if value == true
+
+      values = value.is_a?(Array) ? value : [value]
+      return ["--trace=#{quoted(values.join(","))}"] if name == :trace
+      return ["--trace-report=#{quoted(values.join(","))}"] if name == :report
+
+      values.map { |each| "--trace-#{name}=#{quoted(each)}" }
+    end
+
+    def quoted(value) = "'#{value.to_s.gsub("'") { %('"'"') }}'"
+  end
+end

@@ -1,0 +1,24 @@
+foreach name : ['extension.rb', 'launch.rb', 'rack.rb']
+  configure_file(input: name, output: name, copy: true, install_dir: ruby_install_dir / 'vmprof')
+endforeach
+
+ruby_extensions = []
+foreach ruby : rubies
+  name = 'ruby_' + ruby['series'].underscorify()
+  ruby_extensions += shared_module(
+    name,
+    ruby_shim_sources + ruby['sources'] + claim_sources,
+    name_prefix: '',
+    c_args: launch_c_args,
+    cpp_args: ruby['header_args'] + ['-DVMPROF_RUBY_INIT=Init_' + name],
+    include_directories: private_headers,
+    dependencies: [vmprof_dep, dependency('threads')],
+    link_with: ruby['libraries'],
+    # The sampler thread must never enter the loader to bind a symbol.
+    link_args: ['-Wl,-z,now', '-Wl,--exclude-libs,ALL'],
+    gnu_symbol_visibility: 'inlineshidden',
+    install: true,
+    install_dir: ruby_install_dir / 'vmprof',
+    install_rpath: '$ORIGIN/../../..',
+  )
+endforeach

@@ -1,0 +1,34 @@
+# frozen_string_literal: true
+
+require_relative "../vmprof"
+
+module Vmprof
+  # Rack middleware that gives each request's samples a `route` label, such as "GET /users/:id".
+  #
+  #   use Vmprof::Rack
+  #   use(Vmprof::Rack) { |env| my_router.pattern_for(env) }
+  #
+  # The label must be there before the application routes the request. So without a block it is
+  # made from the path, less the segments that look like ids.
+  class Rack
+    ID_SEGMENT = %r{(?<=/)(?:\d+|\h{8}(?:-\h{4}){3}-\h{12}|\h{16,})(?=[/.]|\z)}
+
+    def initialize(app, &route)
+      @app = app
+      @route = route || method(:route_from_path)
+    end
+
+    def call(env)
+      return @app.call(env) unless Vmprof.started?
+
+      Vmprof.label(route: @route.call(env)) { @app.call(env) }
+    end
+
+    private
+
+    def route_from_path(env)
+      path = env.values_at("SCRIPT_NAME", "PATH_INFO").map { |part| part.to_s.b }.join
+      "#{env["REQUEST_METHOD"].to_s.b} #{path.gsub(ID_SEGMENT, ":id")}"
+    end
+  end
+end

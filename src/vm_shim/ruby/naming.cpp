@@ -1,0 +1,162 @@
+#include "vm_shim/ruby/naming.hpp"
+
+#include <ruby/debug.h>
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "vm_shim/ruby/guarded.hpp"
+#include "vm_shim/ruby/profiler.hpp"
+#include "vm_shim/ruby/vm/vm.h"
+
+namespace vmprof::ruby {
+namespace {
+
+using namespace std::string_view_literals;
+
+// Ruby blocks in these with whichever system call suits its signal handling at the time.
+constexpr std::array lock_waits{"Thread#join"sv,
+                                "Thread#value"sv,
+                                "Thread::Mutex#lock"sv,
+                                "Thread::Mutex#synchronize"sv,
+                                "Thread::Mutex#sleep"sv,
+                                "Thread::ConditionVariable#wait"sv,
+                                "Thread::Queue#pop"sv,
+                                "Thread::SizedQueue#pop"sv,
+                                "Thread::SizedQueue#push"sv,
+                                "Monitor#enter"sv,
+                                "Monitor#synchronize"sv,
+                                "File#flock"sv};
+constexpr std::array sleeps{"Kernel#sleep"sv, "Kernel.sleep"sv, "Thread.stop"sv};
+constexpr std::array child_waits{
+    "Process.wait"sv,    "Process.waitpid"sv,      "Process.wait2"sv, "Process.waitpid2"sv,
+    "Process.waitall"sv, "Process::Status.wait"sv, "Kernel#system"sv, "Kernel#`"sv};
+
+struct NotedMethod {
+  VALUE code;
+  VALUE method;
+};
+
+// Sorted by code.
+std::vector<NotedMethod>& noted_methods() {
+  static auto* const methods = new std::vector<NotedMethod>;
+  return *methods;
+}
+
+auto place_of(VALUE code) {
+  return std::ranges::lower_bound(noted_methods(), code, {}, &NotedMethod::code);
+}
+
+std::string_view text_of(VALUE string) {
+  if (!RB_TYPE_P(string, T_STRING)) return {};
+  return {RSTRING_PTR(string), static_cast<std::size_t>(RSTRING_LEN(string))};
+}
+
+// Without the address that Ruby shows for an anonymous one, so that their methods fold.
+std::string module_name(VALUE module) {
+  const std::string_view name = text_of(rb_mod_name(module));
+  if (!name.empty()) return std::string(name);
+  return RB_TYPE_P(module, T_CLASS) ? "#<Class>" : "#<Module>";
+}
+
+bool is_module(VALUE object) { return RB_TYPE_P(object, T_CLASS) || RB_TYPE_P(object, T_MODULE); }
+
+// What comes before a method's name: "Class#" or "Class.".
+std::string qualifier(VALUE owner) {
+  if (!is_module(owner)) return {};
+  if (!RB_TYPE_P(owner, T_CLASS) || !RB_FL_TEST(owner, RUBY_FL_SINGLETON)) {
+    return module_name(owner) + "#";
+  }
+  const VALUE object = vmprof_rb_attached_object(owner);
+  if (is_module(object)) return module_name(object) + ".";
+  return "#<" + module_name(rb_class_real(owner)) + ">.";
+}
+
+bool remove_number(std::string_view& name) {
+  const std::size_t underscore = name.find_last_not_of("0123456789");
+  if (underscore == std::string_view::npos || underscore + 1 == name.size()) return false;
+  if (name[underscore] != '_') return false;
+  name = name.substr(0, underscore);
+  return true;
+}
+
+// Action View compiles a template to `_path__HASH_ID`, with a third underscore for a negative hash,
+// and Tilt to `__tilt_ID`.
+std::string_view without_generated_id(std::string_view name) {
+  std::string_view stem = name;
+  if (!name.starts_with('_') || !remove_number(stem)) return name;
+  if (stem == "__tilt") return stem;
+  if (!remove_number(stem) || !stem.ends_with('_')) return name;
+  return stem.substr(0, stem.find_last_not_of('_') + 1);
+}
+
+std::string name_of(VALUE function) {
+  const auto noted = place_of(function);
+  const bool is_noted = noted != noted_methods().end() && noted->code == function;
+  const std::string_view method = text_of(rb_profile_frame_method_name(function));
+  std::string_view label = text_of(rb_profile_frame_label(function));
+  if (label.empty()) label = method;  // a C method
+  if (method.empty() || !label.ends_with(method)) return std::string(label);
+  // What is left of the label is such as "block (2 levels) in ".
+  label.remove_suffix(method.size());
+  std::string name(label);
+  name += qualifier(vmprof_rb_owner(is_noted ? noted->method : function));
+  name += without_generated_id(method);
+  return name;
+}
+
+vmprof_thread_state wait_in(std::string_view name) {
+  const auto is_among = [&](const auto& names) { return std::ranges::count(names, name) > 0; };
+  if (is_among(lock_waits)) return VMPROF_WAITING_LOCK;
+  if (is_among(sleeps)) return VMPROF_SLEEPING;
+  const bool is_io = name.starts_with("IO#") || name.starts_with("IO.") || is_among(child_waits);
+  return is_io ? VMPROF_WAITING_IO : VMPROF_RUNNING;
+}
+
+}  // namespace
+
+void describe_function(void* /*context*/, const vmprof_frame* frame, const vmprof_frame* /*caller*/,
+                       vmprof_function_info* out) {
+  guarded([&] {
+    static auto& name = *new std::string;
+    static auto& file = *new std::string;
+    const auto function = reinterpret_cast<VALUE>(frame->cell);
+    name = name_of(function);
+    file = text_of(rb_profile_frame_path(function));
+    const VALUE first_line = rb_profile_frame_first_lineno(function);
+    out->name = name.c_str();
+    out->file = file.c_str();
+    out->first_line = FIXNUM_P(first_line) ? static_cast<std::int32_t>(FIX2LONG(first_line)) : 0;
+    out->waits_as = wait_in(name);
+  });
+}
+
+void describe_instruction(void* /*context*/, vmprof_cell function, std::uint32_t position,
+                          vmprof_instruction_info* out) {
+  vmprof_rb_describe_instruction(reinterpret_cast<VALUE>(function), position, out);
+}
+
+void note_method_of(VALUE code, VALUE method) {
+  const auto place = place_of(code);
+  if (place != noted_methods().end() && place->code == code) return;
+  guarded([&] { noted_methods().insert(place, {code, method}); });
+}
+
+void visit_noted_methods(vmprof_visit_fn visit) {
+  for (NotedMethod& noted : noted_methods()) {
+    for (VALUE* value : {&noted.code, &noted.method}) {
+      *value = reinterpret_cast<VALUE>(visit(nullptr, reinterpret_cast<vmprof_cell>(*value)));
+    }
+  }
+  std::ranges::sort(noted_methods(), {}, &NotedMethod::code);
+}
+
+void name_samples() {
+  vmprof_name_samples(profiler());
+  noted_methods().clear();
+}
+
+}  // namespace vmprof::ruby

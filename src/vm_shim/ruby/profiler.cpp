@@ -1,0 +1,166 @@
+#include "vm_shim/ruby/profiler.hpp"
+
+#include <pthread.h>
+#include <ruby.h>
+#include <ruby/debug.h>
+#include <unistd.h>
+
+#include "vm_shim/ruby/capture.hpp"
+#include "vm_shim/ruby/guarded.hpp"
+#include "vm_shim/ruby/handshake.hpp"
+#include "vm_shim/ruby/naming.hpp"
+
+namespace vmprof::ruby {
+namespace {
+
+vmprof_profiler* the_profiler = nullptr;
+const char* refusal = nullptr;  // why no profile can start
+bool is_prepared = false;
+pid_t forking_thread = 0;
+
+void visit_cells(vmprof_visit_fn visit) {
+  vmprof_mark_referenced_cells(the_profiler, visit, nullptr);
+  visit_noted_methods(visit);
+}
+
+void mark(void* /*root*/) {
+  visit_cells([](void*, vmprof_cell cell) {
+    rb_gc_mark_movable(reinterpret_cast<VALUE>(cell));
+    return cell;
+  });
+  const std::scoped_lock gate(threads().gate());
+  for (const auto& [object, thread] : threads().all()) rb_gc_mark(object);
+}
+
+void follow_compaction(void* /*root*/) {
+  visit_cells([](void*, vmprof_cell cell) {
+    return reinterpret_cast<vmprof_cell>(rb_gc_location(reinterpret_cast<VALUE>(cell)));
+  });
+}
+
+// Without write barriers, so Ruby marks it in every collection, and again as an incremental one
+// ends.
+const rb_data_type_t root_type = [] {
+  rb_data_type_t type{};
+  type.wrap_struct_name = "vmprof";
+  type.function.dmark = mark;
+  type.function.dcompact = follow_compaction;
+  return type;
+}();
+
+VALUE stop_at_exit(VALUE /*id*/, VALUE /*data*/, int /*argc*/, const VALUE* /*argv*/,
+                   VALUE /*block*/) {
+  refusal = "Ruby is exiting";
+  stop();
+  return Qnil;
+}
+
+void attach(VALUE thread, pid_t tid) {
+  VALUE name = rb_funcall(thread, rb_intern("name"), 0);
+  guarded([&] {
+    const bool is_named = RB_TYPE_P(name, T_STRING);
+    threads().attach(thread, tid,
+                     is_named ? std::string(RSTRING_PTR(name), RSTRING_LEN(name)) : "");
+  });
+  RB_GC_GUARD(name);
+}
+
+void on_thread_event(rb_event_flag_t event, VALUE /*data*/, VALUE thread, ID /*method*/,
+                     VALUE /*klass*/) {
+  if (event == RUBY_EVENT_THREAD_END) {
+    guarded([&] { threads().detach(thread); });
+  } else if (refusal == nullptr) {
+    attach(thread, gettid());
+  }
+}
+
+void attach_running_threads() {
+  VALUE list = rb_funcall(rb_cThread, rb_intern("list"), 0);
+  for (long i = 0; i < RARRAY_LEN(list); ++i) {
+    const VALUE thread = RARRAY_AREF(list, i);
+    // In a forked child, Ruby 3.1 still gives the id that the thread had in the parent.
+    const VALUE tid = thread == rb_thread_current()
+                          ? INT2FIX(gettid())
+                          : rb_funcall(thread, rb_intern("native_thread_id"), 0);
+    // One that has yet to begin will meet the hook.
+    if (FIXNUM_P(tid)) attach(thread, FIX2INT(tid));
+  }
+  RB_GC_GUARD(list);
+}
+
+// Merely loading the extension costs the program nothing: all this waits for the first profile.
+void prepare() {
+  refusal = vmprof_rb_prepare(run_job);
+  if (refusal != nullptr) return;
+  prepare_handshake();
+  const VALUE root = rb_data_typed_object_wrap(rb_cObject, the_profiler, &root_type);
+  rb_gc_register_mark_object(root);
+  // A finalizer runs after every at_exit block, and is the last moment at which the VM is whole.
+  rb_define_finalizer(root, rb_proc_new(stop_at_exit, Qnil));
+  rb_add_event_hook(on_thread_event, RUBY_EVENT_THREAD_BEGIN | RUBY_EVENT_THREAD_END, Qnil);
+  is_prepared = true;
+}
+
+void before_fork() {
+  threads().gate().lock();
+  forking_thread = gettid();
+}
+
+void after_fork_in_parent() { threads().gate().unlock(); }
+
+void after_fork_in_child() {
+  threads().keep_only(forking_thread);
+  vmprof_rb_reset_after_fork();
+  threads().gate().unlock();
+}
+
+}  // namespace
+
+bool create_profiler() {
+  // Registered before the core's, so the gate is taken after its locks, and the child's list of
+  // threads is right before its sampler starts.
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+  vmprof_vm vm{};
+  vm.struct_size = sizeof vm;
+  vm.describe_function = describe_function;
+  vm.describe_instruction = describe_instruction;
+  vm.names_on_request = 1;
+  vm.request = request;
+  vm.each_round = begin_round;
+  vm.thread_state = thread_state;
+  the_profiler = vmprof_new(&vm);
+  return the_profiler != nullptr;
+}
+
+vmprof_profiler* profiler() { return the_profiler; }
+
+vmprof_status start() {
+  if (!is_prepared && refusal == nullptr) prepare();
+  if (refusal == nullptr) attach_running_threads();
+  if (refusal != nullptr) return vmprof_fail(refusal);
+  const vmprof_status status = vmprof_start(the_profiler);
+  if ((vmprof_channels(the_profiler) & VMPROF_NATIVE) != 0) {
+    vmprof_warn(the_profiler,
+                "the native channel shows nothing for Ruby; C methods have no frames above them");
+  }
+  return status;
+}
+
+void settle() {
+  guarded(answer_all);
+  name_samples();
+}
+
+vmprof_status stop() {
+  settle();
+  return vmprof_stop(the_profiler);
+}
+
+void yield_to_ractors() {
+  refusal = "a program that uses Ractors cannot be profiled";
+  if (vmprof_is_started(the_profiler) == 0) return;
+  vmprof_warn(the_profiler, "Ractors cannot be profiled, so the profile ends at Ractor.new");
+  stop();
+}
+
+}  // namespace vmprof::ruby

@@ -1,0 +1,30 @@
+// The process's one profiler, and its ties to the VM's life: threads, collections, fork and exit.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "vmprof/vmprof.h"
+
+namespace vmprof::ruby {
+
+// Called once, as the extension loads. False on failure: see vmprof_error.
+bool create_profiler();
+vmprof_profiler* profiler();
+
+// Starts with the flags that have been configured. May raise.
+vmprof_status start();
+vmprof_status stop();
+
+// Brings the profile up to now, and lets go of all cells.
+void settle();
+
+// Ends the profile and refuses further ones. Must come before a second Ractor exists: naming would
+// then take a lock that a collection holds while it waits for naming to end.
+void yield_to_ractors();
+
+inline std::int64_t now_ns() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace vmprof::ruby

@@ -1,0 +1,91 @@
+// The Ruby threads that are profiled.
+//
+// Only the holder of the VM lock adds or removes one, and it holds the gate to do so. Others read
+// under the gate. The sampler also holds it whenever it touches the VM, and every collection passes
+// through it, so that no thread or fiber that the sampler has seen is freed while it looks.
+//
+// The sampler comes to the gate with the core's locks held. So nobody calls a function of the core
+// that blocks while holding it, except the sampler.
+#pragma once
+
+#include <ruby.h>
+#include <sys/types.h>
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+
+#include "vm_shim/ruby/vm/vm.h"
+
+namespace vmprof::ruby {
+
+// A request's time is set aside in one of the core's lanes while the collector runs.
+enum class Lane : std::uint32_t { before_collector, marking, sweeping };
+inline constexpr std::size_t lane_count = 3;
+
+// A spot that the sampler writes while others read. A torn one fails its check like a stale one.
+class SharedSpot {
+ public:
+  void put(vmprof_rb_spot spot) {
+    frame_.store(spot.frame, std::memory_order_relaxed);
+    code_.store(spot.code, std::memory_order_relaxed);
+    pc_.store(spot.pc, std::memory_order_relaxed);
+  }
+  [[nodiscard]] vmprof_rb_spot get() const { return {frame_, code_, pc_}; }
+
+ private:
+  std::atomic<const void*> frame_{}, code_{}, pc_{};
+};
+
+struct Thread {
+  // Fixed once it is listed.
+  VALUE object = 0;
+  pid_t tid = 0;
+  vmprof_mutator* mutator = nullptr;
+
+  // Written by the sampler.
+  SharedSpot spot;
+  std::array<SharedSpot, lane_count> lane_spots;
+  std::atomic<bool> has_lanes{false};
+
+  // Written by the VM lock's hooks, where Ruby has them.
+  std::atomic<vmprof_thread_state> reported_state{VMPROF_RUNNING};
+
+  // Written under the VM lock.
+  std::string kernel_name;
+  std::int64_t next_name_check_ns = 0;
+};
+
+class Threads {
+ public:
+  using Map = std::unordered_map<VALUE, std::unique_ptr<Thread>>;
+
+  std::mutex& gate() { return gate_; }
+  [[nodiscard]] const Map& all() const { return all_; }
+  [[nodiscard]] Thread* find(VALUE object) const;
+
+  // These need the VM lock. `name` is empty for a thread that has none.
+  void attach(VALUE object, pid_t tid, std::string name);
+  void detach(VALUE object);
+  // Ruby tells nobody, under the VM lock, of a thread that ends by an exception or Thread#kill.
+  void detach_ended();
+
+  // In a forked child, where the core has let go of the other threads' mutators.
+  void keep_only(pid_t tid_in_parent);
+
+ private:
+  std::mutex gate_;
+  Map all_;
+  int unnamed_count_ = 0;
+};
+
+Threads& threads();
+
+// Updates the `thread` label after a Thread#name=, which Ruby passes on to the kernel. Asking Ruby
+// would run its hooks and interrupts. Needs the VM lock, or a frozen VM.
+void follow_name(Thread& thread);
+
+}  // namespace vmprof::ruby

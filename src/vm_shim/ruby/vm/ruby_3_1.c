@@ -1,0 +1,216 @@
+// All that the shim knows of Ruby 3.1's private layout. The header is the one that Ruby installs
+// for its JIT: it is already preprocessed, contains libc's, and compiles only as C.
+#include VMPROF_RUBY_PRIVATE_HEADER
+
+#include "vm_shim/ruby/vm/tables.h"
+#include "vm_shim/ruby/vm/vm.h"
+
+#define PEEK(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+
+// Marks a position that was read while the thread ran.
+#define PEEKED 0x40000000U
+
+// The second half of the instruction set is the first again, with tracing.
+enum { opcode_count = VM_INSTRUCTION_SIZE / 2 };
+
+extern const int ruby_patchlevel;
+extern const char rb_vm_insn_name_base[];
+extern const unsigned short rb_vm_insn_name_offset[];
+extern const char rb_vm_insn_op_base[];
+extern const unsigned short rb_vm_insn_op_offset[];
+extern const uint8_t rb_vm_insn_len_info[];
+
+// An entry of the VM's work queue: the way in for jobs from threads that are not Ruby's. The public
+// rb_postponed_job_register_one can let the VM run a slot that is not yet filled.
+struct queued_job {
+  struct list_node node;
+  void (*function)(void*);
+  void* argument;
+};
+
+// Compiled code holds the addresses of the interpreter's handlers in place of opcodes.
+struct handler {
+  VALUE address;
+  int opcode;
+};
+
+static void (*job)(void*);
+static bool is_job_queued;
+static struct handler handlers[VM_INSTRUCTION_SIZE];  // by address
+
+static rb_thread_t* thread_of(VALUE thread) { return RTYPEDDATA_DATA(thread); }
+static rb_ractor_t* main_ractor(void) { return ruby_current_vm_ptr->ractor.main_ractor; }
+
+static int compare_handlers(const void* left, const void* right) {
+  const VALUE a = ((const struct handler*)left)->address;
+  const VALUE b = ((const struct handler*)right)->address;
+  return (a > b) - (a < b);
+}
+
+// Ruby's own decoder allocates, and its table of handlers has no symbol. Two known instructions
+// are enough to find it.
+static void learn_handlers(void) {
+  VALUE probe = rb_funcall(rb_cISeq, rb_intern("compile"), 1, rb_str_new_cstr("[self, nil, self]"));
+  const VALUE* code = rb_iseqw_to_iseq(probe)->body->iseq_encoded;
+  const vmprof_table_entry known[2] = {{YARVINSN_putnil, code[1]}, {YARVINSN_putself, code[2]}};
+  RB_GC_GUARD(probe);
+  const uintptr_t* table = vmprof_find_table(VM_INSTRUCTION_SIZE, known);
+  for (int i = 0; table != NULL && i < VM_INSTRUCTION_SIZE; ++i) {
+    handlers[i] = (struct handler){table[i], i % opcode_count};
+  }
+  qsort(handlers, VM_INSTRUCTION_SIZE, sizeof handlers[0], compare_handlers);
+}
+
+const char* vmprof_rb_prepare(void (*function)(void*)) {
+  if (ruby_patchlevel != VMPROF_RUBY_PATCHLEVEL) {
+    return "vmprof was built for another release of Ruby 3.1; build it again";
+  }
+  job = function;
+  learn_handlers();
+  return NULL;
+}
+
+void vmprof_rb_reset_after_fork(void) { is_job_queued = false; }
+
+static void queue_job(void) {
+  if (__atomic_exchange_n(&is_job_queued, true, __ATOMIC_SEQ_CST)) return;
+  struct queued_job* entry = malloc(sizeof *entry);  // the VM frees it
+  if (entry == NULL) {
+    vmprof_rb_enter_job();
+    return;
+  }
+  *entry = (struct queued_job){.function = job};
+  rb_vm_t* vm = ruby_current_vm_ptr;
+  pthread_mutex_lock(&vm->workqueue_lock);
+  list_add_tail(&vm->workqueue, &entry->node);
+  pthread_mutex_unlock(&vm->workqueue_lock);
+}
+
+static void interrupt(rb_execution_context_t* ec) {
+  __atomic_fetch_or(&ec->interrupt_flag, POSTPONED_JOB_INTERRUPT_MASK, __ATOMIC_SEQ_CST);
+}
+
+void vmprof_rb_trigger(VALUE thread) {
+  queue_job();
+  rb_execution_context_t* own = PEEK(thread_of(thread)->ec);
+  interrupt(own);
+  const rb_thread_t* holder = PEEK(main_ractor()->threads.gvl.owner);
+  if (holder != NULL && holder != thread_of(thread)) interrupt(PEEK(holder->ec));
+}
+
+void vmprof_rb_enter_job(void) { __atomic_store_n(&is_job_queued, false, __ATOMIC_SEQ_CST); }
+
+bool vmprof_rb_holds_vm_lock(VALUE thread) {
+  return PEEK(main_ractor()->threads.gvl.owner) == thread_of(thread);
+}
+
+// The frame may be half written or gone by now, so nothing in it is followed.
+vmprof_rb_spot vmprof_rb_peek(VALUE thread) {
+  const rb_execution_context_t* ec = PEEK(thread_of(thread)->ec);
+  const rb_control_frame_t* frame = PEEK(ec->cfp);
+  if (frame == NULL) return (vmprof_rb_spot){NULL, NULL, NULL};
+  return (vmprof_rb_spot){frame, PEEK(frame->iseq), PEEK(frame->pc)};
+}
+
+bool vmprof_rb_freeze(void) {
+  rb_global_vm_lock_t* lock = &main_ractor()->threads.gvl;
+  if (PEEK(lock->owner) != NULL || pthread_mutex_trylock(&lock->lock) != 0) return false;
+  if (lock->owner == NULL) return true;
+  pthread_mutex_unlock(&lock->lock);
+  return false;
+}
+
+void vmprof_rb_thaw(void) { pthread_mutex_unlock(&main_ractor()->threads.gvl.lock); }
+
+vmprof_thread_state vmprof_rb_thread_state(VALUE thread) {
+  const rb_thread_t* state = thread_of(thread);
+  if (state->status == THREAD_KILLED) return VMPROF_ENDED;
+  const bool waits = state->status == THREAD_RUNNABLE && !vmprof_rb_holds_vm_lock(thread);
+  return waits ? VMPROF_WAITING_VM : VMPROF_RUNNING;
+}
+
+static bool is_in(const rb_iseq_t* code, const VALUE* pc) {
+  return pc >= code->body->iseq_encoded && pc <= code->body->iseq_encoded + code->body->iseq_size;
+}
+
+size_t vmprof_rb_walk(VALUE thread, vmprof_rb_spot spot, vmprof_frame* frames, size_t capacity,
+                      void (*note_method)(VALUE code, VALUE method)) {
+  const rb_execution_context_t* ec = thread_of(thread)->ec;
+  if (ec->cfp == NULL || ec->vm_stack == NULL) return 0;
+  // The outermost frame is a dummy.
+  const rb_control_frame_t* end = RUBY_VM_END_CONTROL_FRAME(ec) - 1;
+  // Every return is a safepoint, so the frame that was peeked at is nearly always still there.
+  const rb_control_frame_t* peeked = spot.frame;
+  if (peeked < ec->cfp || peeked >= end || peeked->iseq != spot.code) peeked = NULL;
+
+  size_t count = 0;
+  for (const rb_control_frame_t* at = peeked != NULL ? peeked : ec->cfp;
+       at < end && count < capacity; ++at) {
+    const bool is_native = VM_FRAME_TYPE(at) == VM_FRAME_MAGIC_CFUNC;
+    if (!is_native && (!VM_FRAME_RUBYFRAME_P(at) || at->iseq == NULL || at->pc == NULL)) continue;
+    const rb_callable_method_entry_t* method = rb_vm_frame_method_entry(at);
+    if (is_native) {
+      if (method == NULL) continue;
+      frames[count++] = (vmprof_frame){(void*)method, VMPROF_NO_OFFSET, VMPROF_FRAME_NATIVE, 0};
+      continue;
+    }
+    const void* function = at->iseq;
+    if (method != NULL && method->def->type == VM_METHOD_TYPE_ISEQ) {
+      if (method->def->body.iseq.iseqptr == at->iseq) {
+        function = method;
+      } else if (method->def->body.iseq.iseqptr == at->iseq->body->local_iseq) {
+        note_method((VALUE)at->iseq, (VALUE)method);
+      }
+    }
+    const bool is_peeked = at == peeked && is_in(at->iseq, spot.pc);
+    const VALUE* pc = is_peeked ? spot.pc : at->pc;
+    const uint32_t position = (uint32_t)(pc - at->iseq->body->iseq_encoded);
+    frames[count++] = (vmprof_frame){(void*)function, is_peeked ? position | PEEKED : position,
+                                     VMPROF_FRAME_SCRIPT, 0};
+  }
+  return count;
+}
+
+VALUE vmprof_rb_owner(VALUE function) {
+  if (imemo_type(function) != imemo_ment) return 0;
+  return ((const rb_callable_method_entry_t*)function)->owner;
+}
+
+VALUE vmprof_rb_attached_object(VALUE singleton_class) {
+  return rb_attr_get(singleton_class, id__attached__);
+}
+
+// Negative if the table of handlers was not found.
+static int opcode_at(const struct rb_iseq_constant_body* body, uint32_t offset) {
+  const struct handler key = {body->iseq_encoded[offset], 0};
+  const struct handler* found =
+      bsearch(&key, handlers, VM_INSTRUCTION_SIZE, sizeof key, compare_handlers);
+  return found == NULL ? -1 : found->opcode;
+}
+
+static bool is_call(int opcode) {
+  return strchr(rb_vm_insn_op_base + rb_vm_insn_op_offset[opcode], 'C') != NULL;
+}
+
+// An instruction that can call moves the pc past itself before it works, and the others after.
+void vmprof_rb_describe_instruction(VALUE function, uint32_t position,
+                                    vmprof_instruction_info* out) {
+  const rb_iseq_t* code = (const rb_iseq_t*)function;
+  if (imemo_type(function) == imemo_ment) {
+    code = ((const rb_callable_method_entry_t*)function)->def->body.iseq.iseqptr;
+  }
+  const struct rb_iseq_constant_body* body = code->body;
+  const uint32_t next = position & ~PEEKED;
+  uint32_t offset = 0;
+  int opcode = opcode_at(body, offset);
+  while (opcode >= 0) {
+    const uint32_t end = offset + rb_vm_insn_len_info[opcode];
+    const bool is_finished = end < next || (end == next && position != next && !is_call(opcode));
+    if (!is_finished || end >= body->iseq_size) break;
+    offset = end;
+    opcode = opcode_at(body, offset);
+  }
+  out->line = (int32_t)rb_iseq_line_no(code, opcode < 0 ? next : offset + 1);
+  out->offset = opcode < 0 ? VMPROF_NO_OFFSET : offset;
+  out->opcode = opcode < 0 ? NULL : rb_vm_insn_name_base + rb_vm_insn_name_offset[opcode];
+}

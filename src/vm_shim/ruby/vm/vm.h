@@ -1,0 +1,65 @@
+// What differs between Rubies. ruby_3_1.c implements it on that version's private header, and
+// ruby_3_3.cpp on the API that 3.3 added.
+//
+// Nothing here allocates a Ruby object, raises or runs Ruby code, except vmprof_rb_prepare.
+// "Locked" means on the thread that holds the VM lock, or between freeze and thaw.
+// "Gated" means on the sampler thread, holding the gate of threads.hpp.
+#pragma once
+
+#include <stdbool.h>
+
+#include "vmprof/vmprof.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// A VALUE. Ruby's public and private headers cannot be included together.
+typedef unsigned long vmprof_rb_value;
+
+// Where a thread was when its sample was requested, which is a little before its next safepoint.
+// Only a hint: it is checked against the stack before use.
+typedef struct vmprof_rb_spot {
+  const void* frame;
+  const void* code;
+  const void* pc;
+} vmprof_rb_spot;
+
+// Called once, before the first profile. Returns why this Ruby cannot be profiled, or null.
+const char* vmprof_rb_prepare(void (*job)(void*));
+void vmprof_rb_reset_after_fork(void);
+
+// Has the job run at the next safepoint, and before `thread` leaves the call that it is blocked
+// in. Gated.
+void vmprof_rb_trigger(vmprof_rb_value thread);
+// The job's first call.
+void vmprof_rb_enter_job(void);
+
+// All gated.
+bool vmprof_rb_holds_vm_lock(vmprof_rb_value thread);
+vmprof_rb_spot vmprof_rb_peek(vmprof_rb_value thread);
+// Succeeds if no thread holds the VM lock. None then runs Ruby until the thaw.
+bool vmprof_rb_freeze(void);
+void vmprof_rb_thaw(void);
+
+// VMPROF_WAITING_VM, VMPROF_ENDED, or VMPROF_RUNNING for neither. Gated or locked.
+vmprof_thread_state vmprof_rb_thread_state(vmprof_rb_value thread);
+
+// Writes the frames of the thread's current fiber, innermost first, and returns how many. A full
+// buffer may not hold them all. A frame's cell is a method entry or an instruction sequence.
+// `note_method` is told the method entry that an instruction sequence is part of. Locked.
+size_t vmprof_rb_walk(vmprof_rb_value thread, vmprof_rb_spot spot, vmprof_frame* frames,
+                      size_t capacity,
+                      void (*note_method)(vmprof_rb_value code, vmprof_rb_value method));
+
+// The class or module of a method entry; 0 for an instruction sequence. Locked.
+vmprof_rb_value vmprof_rb_owner(vmprof_rb_value function);
+// The object that a singleton class belongs to. Locked.
+vmprof_rb_value vmprof_rb_attached_object(vmprof_rb_value singleton_class);
+// Turns what the walk put in a frame's offset into the real thing. Locked.
+void vmprof_rb_describe_instruction(vmprof_rb_value function, uint32_t position,
+                                    vmprof_instruction_info* out);
+
+#ifdef __cplusplus
+}
+#endif
