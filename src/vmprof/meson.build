@@ -12,6 +12,12 @@ protozero_dep = declare_dependency()
 if not cpp.has_header('protozero/version.hpp') or get_option('wrap_mode') == 'forcefallback'
   protozero_dep = dependency('protozero')
 endif
+# Nor has concurrentqueue one.
+queue_dep = declare_dependency()
+if not cpp.has_header('concurrentqueue/concurrentqueue.h') or get_option('wrap_mode') == 'forcefallback'
+  queue_dep = dependency('concurrentqueue')
+endif
+json_dep = dependency('nlohmann_json', version: '>= 3.9')
 core_deps = [fmt_dep, xxhash_dep, protozero_dep, dependency('zlib'), dependency('threads')]
 
 model_sources = []
@@ -24,7 +30,7 @@ model_lib = static_library(
   'vmprof-model',
   model_sources,
   include_directories: private_headers,
-  dependencies: core_deps,
+  dependencies: [core_deps, json_dep],
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
 )
@@ -46,7 +52,7 @@ core_lib = static_library(
   'vmprof-core',
   core_sources,
   include_directories: public_headers,
-  dependencies: [model_dep, dependency('boost'), dependency('dl'), libdw_headers],
+  dependencies: [model_dep, dependency('boost'), queue_dep, dependency('dl'), libdw_headers],
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
 )

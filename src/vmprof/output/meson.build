@@ -7,6 +7,7 @@ model_sources += files(
   'gzip_appender.cpp',
   'gzip_reader.cpp',
   'gzip_writer.cpp',
+  'json_writer.cpp',
   'measure.cpp',
   'output_file.cpp',
   'pprof_comments.cpp',
