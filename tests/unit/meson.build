@@ -16,6 +16,7 @@ unit_sources = files(
   'profile_fixtures.cpp',
   'profile_model_test.cpp',
   'profile_sample_set_test.cpp',
+  'profile_times_test.cpp',
 )
 
 unit_tests = executable(

@@ -14,6 +14,8 @@ model_sources += files(
   'pprof_decoder.cpp',
   'pprof_encoder.cpp',
   'pprof_reader.cpp',
+  'pprof_times_decoder.cpp',
+  'pprof_times_encoder.cpp',
   'report.cpp',
   'report_breakdowns.cpp',
   'report_header.cpp',

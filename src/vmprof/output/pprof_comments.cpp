@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::string_view format_key = "#vmprof.format";
 constexpr std::string_view rate_key = "#vmprof.rate";
+constexpr std::string_view rotation_id_key = "#vmprof.rotation.id";
+constexpr std::string_view rotation_part_key = "#vmprof.rotation.part";
 constexpr std::string_view lost_prefix = "#vmprof.lost.";
 constexpr std::string_view counter_prefix = "#vmprof.counter.";
 constexpr std::string_view note_prefix = "#vmprof.note=";
@@ -40,6 +42,10 @@ std::vector<std::string> comments_for_changes(const RunInfo& before, const RunIn
   std::vector<std::string> comments;
   if (after.rate_asked_hz != before.rate_asked_hz) {
     comments.push_back(assignment(rate_key, "", after.rate_asked_hz));
+  }
+  if (after.rotation_id != before.rotation_id) {
+    comments.push_back(assignment(rotation_id_key, "", after.rotation_id));
+    comments.push_back(assignment(rotation_part_key, "", after.rotation_part));
   }
   add_changed(lost_prefix, before.lost_samples, after.lost_samples, comments);
   add_changed(counter_prefix, before.counters, after.counters, comments);
@@ -70,6 +76,8 @@ void apply_comment(std::string_view comment, RunInfo& run) {
                 "; use a newer vmprof");
   }
   if (name == rate_key) run.rate_asked_hz = amount;
+  if (name == rotation_id_key) run.rotation_id = amount;
+  if (name == rotation_part_key) run.rotation_part = amount;
   if (name.starts_with(lost_prefix))
     run.lost_samples[std::string(name.substr(lost_prefix.size()))] = amount;
   if (name.starts_with(counter_prefix))

@@ -9,6 +9,7 @@
 #include "vmprof/output/pprof_comments.hpp"
 #include "vmprof/output/pprof_fields.hpp"
 #include "vmprof/output/pprof_schema.hpp"
+#include "vmprof/output/pprof_times.hpp"
 #include "vmprof/output/terminal_text.hpp"
 #include "vmprof/profile/error.hpp"
 #include "vmprof/profile/utf8.hpp"
@@ -64,6 +65,7 @@ class Decoder {
     read_all(ProfileField::location, &Decoder::read_location);
     if (is_ours()) read_all(ProfileField::source_line, &Decoder::read_source_line);
     read_all(ProfileField::sample, &Decoder::read_sample);
+    if (is_ours()) read_times();
     return std::move(profile_);
   }
 
@@ -81,8 +83,9 @@ class Decoder {
     return strings_[index];
   }
 
-  StringId read_string_id(pbf_reader& field) {
-    const std::uint64_t index = read_number(field);
+  StringId read_string_id(pbf_reader& field) { return string_id(read_number(field)); }
+
+  StringId string_id(std::uint64_t index) {
     const std::string_view bytes = text(index);
     if (string_ids_[index] == StringId::empty) string_ids_[index] = profile_.intern(bytes);
     return string_ids_[index];
@@ -105,7 +108,10 @@ class Decoder {
       }
     });
     // A tool that merged or filtered the samples has left these behind.
-    if (!is_ours()) run.counters.clear();
+    if (!is_ours()) {
+      run.counters.clear();
+      run.rotation_id = run.rotation_part = 0;
+    }
     return run;
   }
 
@@ -252,7 +258,17 @@ class Decoder {
     });
     if (values_.size() < sample_types_.size()) damaged("a sample has too few values");
     move_opcode_label_to_leaf();
-    profile_.add(frames_, profile_.intern(labels_), values_);
+    const SiteId site = profile_.add(frames_, profile_.intern(labels_), values_);
+    if (is_ours()) sites_.push_back(site);
+  }
+
+  void read_times() {
+    const FileIds ids{
+        .string = [&](std::uint64_t index) { return string_id(index); },
+        .function = [&](std::uint64_t id) { return look_up(functions_, id, "function"); },
+        .location = [&](std::uint64_t id) { return look_up(locations_, id, "location").front(); },
+        .samples = sites_};
+    decode_times(message_, ids, profile_);
   }
 
   std::string_view message_;
@@ -267,6 +283,7 @@ class Decoder {
   std::unordered_map<std::uint64_t, StringId> mapping_files_;
   std::unordered_map<std::uint64_t, FunctionId> functions_;
   std::unordered_map<std::uint64_t, std::vector<LocationId>> locations_;
+  std::vector<SiteId> sites_;  // of each sample
 
   // The sample being read.
   std::vector<LocationId> frames_;

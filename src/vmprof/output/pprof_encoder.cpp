@@ -11,6 +11,7 @@
 #include "vmprof/output/measure.hpp"
 #include "vmprof/output/pprof_comments.hpp"
 #include "vmprof/output/pprof_schema.hpp"
+#include "vmprof/output/pprof_times.hpp"
 #include "vmprof/profile/arithmetic.hpp"
 #include "vmprof/profile/profile.hpp"
 #include "vmprof/profile/utf8.hpp"
@@ -91,6 +92,7 @@ class PprofEncoder::State {
     write_source_lines(profile, out);
     write_samples(profile, out);
     write_run(profile, out);
+    body += times_.encode_new(profile, [&](StringId id) { return strings_.index(profile, id); });
     if (body.empty()) return body;
 
     flush += strings_.take_unsent();
@@ -181,6 +183,7 @@ class PprofEncoder::State {
       std::ranges::transform(values, sent, change.begin(), subtract_saturating);
       std::ranges::copy(values, sent.begin());
       write_sample(profile, out, samples.site(site), change);
+      times_.count_sample(profile, site);
     });
     revision_sent_ = samples.revision();
   }
@@ -227,6 +230,7 @@ class PprofEncoder::State {
   }
 
   StringWriter strings_;
+  TimesEncoder times_;
   bool started_ = false;
   bool start_sent_ = false;
   std::uint32_t checksum_ = 0;

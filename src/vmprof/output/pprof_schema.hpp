@@ -3,6 +3,7 @@
 // the file drops them. docs/formats.md describes the whole.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -26,6 +27,10 @@ enum class ProfileField : std::uint32_t {
   default_sample_type = 14,
   checkpoint = 1000,  // the CRC-32 of all earlier bytes; it opens the file and ends each flush
   source_line = 1001,
+  track = 1002,
+  spans = 1003,
+  markers = 1004,
+  frames = 1005,
 };
 
 enum class ValueTypeField : std::uint32_t { type = 1, unit = 2 };
@@ -60,5 +65,23 @@ enum class FunctionField : std::uint32_t {
   kind = 1000,  // a FunctionKind
   variant = 1001,
 };
+
+enum class TableField : std::uint32_t {
+  replaces_all = 1,
+  row_steps = 2,
+  start_steps = 3,
+  column = 4
+};
+inline constexpr std::size_t span_columns = 5;    // track, duration, sample, time off CPU, samples
+inline constexpr std::size_t marker_columns = 4;  // track, duration, name, category
+
+enum class FramesField : std::uint32_t {
+  thread = 1,
+  summary = 2,
+  buckets = 3,
+  usual_functions = 4,
+  slow_frame = 5,
+};
+enum class SlowFrameField : std::uint32_t { summary = 1, activity = 2 };
 
 }  // namespace vmprof::pprof

@@ -17,6 +17,10 @@ struct Limits {
   std::size_t stacks = 250'000;
   std::size_t stack_frames = 8'000'000;  // summed over the distinct stacks
   std::size_t sites = 1'000'000;         // distinct pairs of a stack and its leaf instruction
+  std::size_t tracks = 1000;
+  std::size_t spans = 1 << 18;
+  std::size_t markers = 1 << 17;
+  std::size_t frame_series = 64;
 
   // For reading and merging, where memory is not taken from a host.
   static constexpr Limits for_files() {
@@ -29,7 +33,11 @@ struct Limits {
             .label_sets = 20'000'000,
             .stacks = 50'000'000,
             .stack_frames = 1'000'000'000,
-            .sites = 100'000'000};
+            .sites = 100'000'000,
+            .tracks = 100'000,
+            .spans = 1 << 22,
+            .markers = 1 << 21,
+            .frame_series = 10'000};
   }
 };
 

@@ -6,7 +6,9 @@
 
 #include "vmprof/profile/arithmetic.hpp"
 #include "vmprof/profile/error.hpp"
+#include "vmprof/profile/memory_names.hpp"
 #include "vmprof/profile/profile.hpp"
+#include "vmprof/profile/translator.hpp"
 
 namespace vmprof {
 namespace {
@@ -24,6 +26,9 @@ std::vector<SampleType> unite(std::vector<SampleType> types, const std::vector<S
 }
 
 void merge_run(RunInfo& into, const RunInfo& from) {
+  const bool is_one_run = into.rotation_id == from.rotation_id;
+  into.rotation_id = is_one_run ? into.rotation_id : 0;
+  into.rotation_part = is_one_run ? std::max(into.rotation_part, from.rotation_part) : 0;
   if (into.start_unix_ns == 0 ||
       (from.start_unix_ns != 0 && from.start_unix_ns < into.start_unix_ns)) {
     into.start_unix_ns = from.start_unix_ns;
@@ -37,65 +42,93 @@ void merge_run(RunInfo& into, const RunInfo& from) {
   into.notes.insert(from.notes.begin(), from.notes.end());
 }
 
-// The id in `into` of each location of `from`.
-std::vector<LocationId> copy_locations(Profile& into, const Profile& from) {
-  std::vector<FunctionId> functions;
-  for (Function function : from.functions()) {
-    function.name = into.intern(from.text(function.name));
-    function.file = into.intern(from.text(function.file));
-    functions.push_back(into.intern(function));
-  }
-  std::vector<LocationId> locations;
-  for (Location location : from.locations()) {
-    location.function = functions[index_of(location.function)];
-    location.opcode = into.intern(from.text(location.opcode));
-    locations.push_back(into.intern(location));
-  }
-  for (const LocationId id : from.locations_with_source()) {
-    into.set_source_line(locations[index_of(id)], from.text(from.source_line(id)));
-  }
-  return locations;
-}
-
-std::vector<LabelSetId> copy_label_sets(Profile& into, const Profile& from) {
-  std::vector<LabelSetId> sets;
-  std::vector<Label> labels;
-  for (std::uint32_t set = 0; set < from.label_set_count(); ++set) {
-    labels.clear();
-    for (const Label& label : from.labels(LabelSetId{set})) {
-      labels.push_back(into.label(from.text(label.key), from.text(label.value)));
-    }
-    sets.push_back(into.intern(labels));
-  }
-  return sets;
-}
-
-// `into` has every sample type of `from`.
-void copy_contents(Profile& into, const Profile& from) {
-  const std::vector<LocationId> locations = copy_locations(into, from);
-  const std::vector<LabelSetId> label_sets = copy_label_sets(into, from);
+// `into` has every sample type of `from`. Returns the id that each site has there.
+std::vector<SiteId> copy_samples(Translator& translate) {
+  const Profile& from = translate.from();
+  for (std::uint32_t id = 0; id < from.functions().size(); ++id) translate(FunctionId{id});
+  for (std::uint32_t id = 0; id < from.locations().size(); ++id) translate(LocationId{id});
   std::vector<std::size_t> columns;
   for (const SampleType& type : from.sample_types()) {
-    columns.push_back(*into.find_sample_type(type.name));
+    columns.push_back(*translate.into().find_sample_type(type.name));
   }
 
-  const SampleSet& samples = from.samples();
-  std::vector<LocationId> frames;
-  std::vector<std::int64_t> values(into.sample_types().size());
-  for (std::uint32_t id = 0; id < samples.site_count(); ++id) {
-    const Site site = samples.site(SiteId{id});
-    const Callstack stack = samples.stack(site.stack);
-    frames.assign(1, locations[index_of(site.leaf)]);
-    for (const LocationId caller : stack.callers) frames.push_back(locations[index_of(caller)]);
+  std::vector<SiteId> sites;
+  std::vector<std::int64_t> values(translate.into().sample_types().size());
+  for (std::uint32_t id = 0; id < from.samples().site_count(); ++id) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
-      values[columns[i]] = samples.values(SiteId{id})[i];
+      values[columns[i]] = from.samples().values(SiteId{id})[i];
     }
-    into.add(frames, label_sets[index_of(stack.labels)], values);
+    sites.push_back(translate.add(SiteId{id}, values));
   }
-  merge_run(into.run(), from.run());
+  return sites;
+}
+
+void copy_timeline(Translator& translate, const std::vector<SiteId>& sites) {
+  for (Span span : translate.from().timeline().spans()) {
+    span.track = translate(span.track);
+    span.site = sites[index_of(span.site)];
+    translate.into().add(span);
+  }
+  for (Marker marker : translate.from().timeline().markers()) {
+    marker.track = translate(marker.track);
+    marker.name = translate(marker.name);
+    marker.category = translate(marker.category);
+    translate.into().add(marker);
+  }
+}
+
+void copy_frames(Translator& translate) {
+  for (const auto& [thread, from] : translate.from().frames()) {
+    FrameSeries& into = translate.into().frames_of(translate(thread));
+    into.durations.merge(from.durations);
+    add_saturating(into.usual.count, from.usual.count);
+    add_saturating(into.usual.duration_ns, from.usual.duration_ns);
+    add_saturating(into.usual.sampled_ns, from.usual.sampled_ns);
+    for (const auto& [function, time_ns] : from.usual.function_ns) {
+      add_saturating(into.usual.function_ns[translate(function)], time_ns);
+    }
+    for (MarkedFrame frame : from.slowest) {
+      for (Activity& activity : frame.activities) translate.in_place(activity.stack);
+      into.rank(std::move(frame));
+    }
+  }
+}
+
+std::array<std::optional<std::size_t>, 3> inuse_columns(const Profile& profile) {
+  return {profile.find_sample_type(inuse_types.objects),
+          profile.find_sample_type(inuse_types.space),
+          profile.find_sample_type(inuse_types.samples)};
 }
 
 }  // namespace
+
+Profile::HeapShares Profile::heap_shares() const {
+  if (run_.rotation_id == 0 || !merged_heaps_.empty()) return merged_heaps_;
+  HeapShare share{run_.rotation_part};
+  const auto columns = inuse_columns(*this);
+  for (std::uint32_t site = 0; site < samples_.site_count(); ++site) {
+    std::array<std::int64_t, 3> amounts{};
+    std::ranges::transform(columns, amounts.begin(), [&](std::optional<std::size_t> column) {
+      return column ? samples_.values(SiteId{site})[*column] : 0;
+    });
+    if (amounts != decltype(amounts){}) share.sites.emplace_back(SiteId{site}, amounts);
+  }
+  return {{run_.rotation_id, std::move(share)}};
+}
+
+// The share is among the values already.
+void Profile::keep_later_heap(std::int64_t rotation_id, HeapShare share) {
+  const auto [kept, is_first] = merged_heaps_.try_emplace(rotation_id);
+  if (is_first || share.part > kept->second.part) std::swap(share, kept->second);
+  const auto columns = inuse_columns(*this);
+  std::vector<std::int64_t> values(sample_types_.size());
+  for (const auto& [site, amounts] : share.sites) {
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (const auto column = columns[i]) values[*column] = subtract_saturating(0, amounts[i]);
+    }
+    samples_.add(site, values);
+  }
+}
 
 void Profile::merge(const Profile& other) {
   std::optional<Profile> copy_of_self;
@@ -107,7 +140,16 @@ void Profile::merge(const Profile& other) {
     sample_types_ = std::move(types);
   }
   const Limits own_limits = std::exchange(limits_, Limits::for_files());
-  copy_contents(*this, from);
+  if (merged_heaps_.empty()) merged_heaps_ = heap_shares();
+  Translator translate(from, *this);
+  const std::vector<SiteId> sites = copy_samples(translate);
+  copy_timeline(translate, sites);
+  copy_frames(translate);
+  for (auto& [rotation_id, share] : from.heap_shares()) {
+    for (auto& [site, amounts] : share.sites) site = sites[index_of(site)];
+    keep_later_heap(rotation_id, std::move(share));
+  }
+  merge_run(run_, from.run_);
   limits_ = own_limits;
 }
 

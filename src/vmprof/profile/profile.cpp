@@ -24,6 +24,13 @@ constexpr std::string_view label_sets_note =
     "There were too many combinations of labels to keep; samples with later ones have no labels.";
 constexpr std::string_view stacks_note =
     "There were too many distinct callstacks to keep; later ones come from [too many callstacks].";
+constexpr std::string_view tracks_note =
+    "There were too many threads for the timeline; later ones share the track [other].";
+constexpr std::string_view spans_note =
+    "The timeline was thinned to bound its memory: neighbouring spans were joined. The report "
+    "still counts every sample.";
+constexpr std::string_view markers_note =
+    "The timeline's markers were thinned to bound their memory: the longest were kept.";
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n\v\f";
@@ -103,8 +110,8 @@ LocationId Profile::placeholder(std::string_view name) {
   return intern(Location{.function = intern(function)});
 }
 
-void Profile::add(std::span<const LocationId> innermost_first, LabelSetId labels,
-                  std::span<const std::int64_t> values) {
+SiteId Profile::add(std::span<const LocationId> innermost_first, LabelSetId labels,
+                    std::span<const std::int64_t> values) {
   if (values.size() != sample_types_.size()) {
     throw Error("a sample has " + std::to_string(values.size()) + " values for " +
                 std::to_string(sample_types_.size()) + " sample types");
@@ -113,9 +120,34 @@ void Profile::add(std::span<const LocationId> innermost_first, LabelSetId labels
   const LocationId leaf = no_frames ? placeholder("[unknown]") : innermost_first.front();
   const Callstack stack{innermost_first.subspan(no_frames ? 0 : 1), locations_[leaf].function,
                         labels};
-  if (!samples_.add(stack, leaf, values, {limits_.stacks, limits_.stack_frames, limits_.sites})) {
-    add_past_limit(leaf, labels, values);
-  }
+  const std::optional<SiteId> site =
+      samples_.add(stack, leaf, values, {limits_.stacks, limits_.stack_frames, limits_.sites});
+  return site ? *site : add_past_limit(leaf, labels, values);
+}
+
+TrackId Profile::intern(const Track& track) {
+  const bool is_full = timeline_.tracks().size() >= limits_.tracks;
+  const Track overflow{is_full ? strings_.find_or_insert(other_value) : StringId::empty};
+  const TrackId id = timeline_.intern(track, limits_.tracks, overflow);
+  if (timeline_.tracks()[index_of(id)] != track) run_.notes.emplace(tracks_note);
+  return id;
+}
+
+void Profile::add(const Span& span) {
+  const std::uint32_t thinnings = timeline_.span_thinnings();
+  timeline_.add(span, limits_.spans);
+  if (timeline_.span_thinnings() != thinnings) run_.notes.emplace(spans_note);
+}
+
+void Profile::add(const Marker& marker) {
+  const std::uint32_t thinnings = timeline_.marker_thinnings();
+  timeline_.add(marker, limits_.markers);
+  if (timeline_.marker_thinnings() != thinnings) run_.notes.emplace(markers_note);
+}
+
+FrameSeries& Profile::frames_of(StringId thread) {
+  const bool fits = frames_.size() < limits_.frame_series || frames_.contains(thread);
+  return frames_[fits ? thread : strings_.find_or_insert(other_value)];
 }
 
 void Profile::set_source_line(LocationId location, std::string_view text) {
@@ -165,15 +197,16 @@ StringId Profile::other_label_value(StringId key) {
 }
 
 // A reserve of a quarter keeps the leaf and labels, and so self time. Past that, only totals.
-void Profile::add_past_limit(LocationId leaf, LabelSetId labels,
-                             std::span<const std::int64_t> values) {
+SiteId Profile::add_past_limit(LocationId leaf, LabelSetId labels,
+                               std::span<const std::int64_t> values) {
   run_.notes.emplace(stacks_note);
   const FunctionId function = placeholder_function("[too many callstacks]");
   const LocationId root = locations_.find_or_insert(Location{.function = function});
   const SampleSet::Capacity reserve{.stacks = limits_.stacks + limits_.stacks / 4,
                                     .sites = limits_.sites + limits_.sites / 4};
-  if (samples_.add({{&root, 1}, locations_[leaf].function, labels}, leaf, values, reserve)) return;
-  samples_.add({{}, function, LabelSetId::none}, root, values, {});
+  auto site = samples_.add({{&root, 1}, locations_[leaf].function, labels}, leaf, values, reserve);
+  if (!site) site = samples_.add({{}, function, LabelSetId::none}, root, values, {});
+  return site.value_or(SiteId{});
 }
 
 }  // namespace vmprof

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -7,11 +8,14 @@
 #include <set>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "vmprof/profile/frame_series.hpp"
 #include "vmprof/profile/intern_tables.hpp"
 #include "vmprof/profile/limits.hpp"
 #include "vmprof/profile/sample_set.hpp"
+#include "vmprof/profile/timeline.hpp"
 #include "vmprof/profile/types.hpp"
 
 namespace vmprof {
@@ -38,14 +42,20 @@ class Profile {
   LocationId placeholder(std::string_view name);
 
   // Takes one value for each sample type. An empty stack becomes [unknown].
-  void add(std::span<const LocationId> innermost_first, LabelSetId labels,
-           std::span<const std::int64_t> values);
+  SiteId add(std::span<const LocationId> innermost_first, LabelSetId labels,
+             std::span<const std::int64_t> values);
+
+  TrackId intern(const Track& track);
+  // A span adds nothing to its site's values.
+  void add(const Span& span);
+  void add(const Marker& marker);
+  FrameSeries& frames_of(StringId thread);
 
   // The text is trimmed, and cut to a screen's width or two. A location keeps its first text.
   void set_source_line(LocationId location, std::string_view text);
 
   // Adds `other` under Limits::for_files(). Sample types that only it has are appended; one name
-  // with two units is an Error.
+  // with two units is an Error. Of the live heaps of one rotating run, the latest is kept.
   void merge(const Profile& other);
 
   RunInfo& run() { return run_; }
@@ -55,6 +65,9 @@ class Profile {
   [[nodiscard]] std::optional<std::size_t> find_sample_type(std::string_view name) const;
   [[nodiscard]] const SampleSet& samples() const { return samples_; }
   [[nodiscard]] std::int64_t total(std::size_t sample_type) const;
+  [[nodiscard]] const Timeline& timeline() const { return timeline_; }
+  // By the thread's name.
+  [[nodiscard]] const std::map<StringId, FrameSeries>& frames() const { return frames_; }
 
   // The view lasts as long as the profile.
   [[nodiscard]] std::string_view text(StringId id) const { return strings_[id]; }
@@ -78,10 +91,19 @@ class Profile {
   [[nodiscard]] std::size_t label_set_count() const { return label_sets_.size(); }
 
  private:
+  // The part of the `inuse` values that came from one rotating run.
+  struct HeapShare {
+    std::int64_t part = 0;
+    std::vector<std::pair<SiteId, std::array<std::int64_t, 3>>> sites{};
+  };
+  using HeapShares = std::map<std::int64_t, HeapShare>;  // by rotation id
+
+  [[nodiscard]] HeapShares heap_shares() const;
+  void keep_later_heap(std::int64_t rotation_id, HeapShare share);
   FunctionId placeholder_function(std::string_view name);
   StringId admit_label_value(Label label);
   StringId other_label_value(StringId key);
-  void add_past_limit(LocationId leaf, LabelSetId labels, std::span<const std::int64_t> values);
+  SiteId add_past_limit(LocationId leaf, LabelSetId labels, std::span<const std::int64_t> values);
 
   std::vector<SampleType> sample_types_;
   Limits limits_;
@@ -95,6 +117,9 @@ class Profile {
   std::vector<StringId> source_lines_;  // by location
   std::vector<LocationId> locations_with_source_;
   SampleSet samples_;
+  Timeline timeline_;
+  std::map<StringId, FrameSeries> frames_;
+  HeapShares merged_heaps_;
 };
 
 // Throws an Error that names the first broken invariant, such as an id from another profile.

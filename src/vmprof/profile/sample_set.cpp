@@ -24,8 +24,9 @@ std::size_t allocated_bytes(const Vectors&... vectors) {
 
 }  // namespace
 
-bool SampleSet::add(const Callstack& callstack, LocationId leaf,
-                    std::span<const std::int64_t> values, const Capacity& capacity) {
+std::optional<SiteId> SampleSet::add(const Callstack& callstack, LocationId leaf,
+                                     std::span<const std::int64_t> values,
+                                     const Capacity& capacity) {
   const std::uint64_t seed = index_of(callstack.leaf) << 32 | index_of(callstack.labels);
   const std::uint64_t hash = hasher_(std::as_bytes(callstack.callers), seed);
 
@@ -34,20 +35,24 @@ bool SampleSet::add(const Callstack& callstack, LocationId leaf,
     return sites_[row].leaf == leaf && holds(sites_[row].stack, callstack);
   });
   if (!site) {
-    if (sites_.size() >= capacity.sites) return false;
+    if (sites_.size() >= capacity.sites) return std::nullopt;
     auto stack =
         stack_index_.find(hash, [&](std::uint32_t row) { return holds(StackId{row}, callstack); });
     if (!stack) {
-      if (stacks_.size() >= capacity.stacks) return false;
-      if (frames_.size() + callstack.callers.size() > capacity.frames) return false;
+      if (stacks_.size() >= capacity.stacks) return std::nullopt;
+      if (frames_.size() + callstack.callers.size() > capacity.frames) return std::nullopt;
       stack = insert_stack(callstack, hash);
     }
     site = insert_site({StackId{*stack}, leaf}, site_hash(hash, leaf));
   }
-  add_to_row(site_values_, *site, values);
-  add_to_row(stack_values_, index_of(sites_[*site].stack), values);
-  block_revisions_[*site / sites_per_block] = ++revision_;
-  return true;
+  add(SiteId{*site}, values);
+  return SiteId{*site};
+}
+
+void SampleSet::add(SiteId site, std::span<const std::int64_t> values) {
+  add_to_row(site_values_, index_of(site), values);
+  add_to_row(stack_values_, index_of(sites_[index_of(site)].stack), values);
+  block_revisions_[index_of(site) / sites_per_block] = ++revision_;
 }
 
 void SampleSet::widen(std::size_t values_per_sample) {

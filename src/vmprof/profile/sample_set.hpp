@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -43,10 +44,11 @@ class SampleSet {
   explicit SampleSet(std::size_t values_per_sample, Hasher hasher = hash_bytes)
       : width_(values_per_sample), hasher_(hasher) {}
 
-  // `leaf` lies in `callstack.leaf`. Returns false, having changed nothing, if the sample is new
+  // `leaf` lies in `callstack.leaf`. Returns nothing, having changed nothing, if the sample is new
   // and does not fit.
-  bool add(const Callstack& callstack, LocationId leaf, std::span<const std::int64_t> values,
-           const Capacity& capacity);
+  std::optional<SiteId> add(const Callstack& callstack, LocationId leaf,
+                            std::span<const std::int64_t> values, const Capacity& capacity);
+  void add(SiteId site, std::span<const std::int64_t> values);
 
   // Appends zeros to the values of every stack and site.
   void widen(std::size_t values_per_sample);

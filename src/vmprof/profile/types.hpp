@@ -73,6 +73,9 @@ struct RunInfo {
   std::map<std::string, std::int64_t> lost_samples;  // by reason
   std::map<std::string, std::int64_t> counters;      // the profiler's statistics, by name
   std::set<std::string> notes;                       // sentences that the report repeats
+  // The files of one rotating run share an id that is not 0, and are numbered from 1.
+  std::int64_t rotation_id = 0;
+  std::int64_t rotation_part = 0;
 
   bool operator==(const RunInfo&) const = default;
 };

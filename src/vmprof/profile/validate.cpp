@@ -61,11 +61,37 @@ void validate_samples(const Profile& profile) {
   }
 }
 
+void validate_times(const Profile& profile) {
+  const auto known = [&](StringId id) { return index_of(id) < profile.string_count(); };
+  for (const Track& track : profile.timeline().tracks()) {
+    require(known(track.thread), "a track has an unknown name");
+  }
+  for (const Span& span : profile.timeline().spans()) {
+    require(index_of(span.site) < profile.samples().site_count(), "a span has an unknown site");
+  }
+  for (const Marker& marker : profile.timeline().markers()) {
+    require(index_of(marker.track) < profile.timeline().tracks().size() && known(marker.name) &&
+                known(marker.category),
+            "a marker has an unknown track or string");
+  }
+  for (const auto& [thread, series] : profile.frames()) {
+    require(known(thread), "a series of frames has an unknown thread");
+    for (const MarkedFrame& frame : series.slowest) {
+      for (const Activity& activity : frame.activities) {
+        require(!activity.stack.empty() &&
+                    index_of(std::ranges::max(activity.stack)) < profile.locations().size(),
+                "a slow frame has an unknown location");
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void validate(const Profile& profile) {
   validate_tables(profile);
   validate_samples(profile);
+  validate_times(profile);
 }
 
 }  // namespace vmprof

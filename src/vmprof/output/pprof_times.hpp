@@ -1,0 +1,54 @@
+// The timeline and the frames, in fields of our own. docs/formats.md describes them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "vmprof/profile/profile.hpp"
+
+namespace vmprof::pprof {
+
+// Encodes a growing profile a flush at a time, as PprofEncoder does.
+class TimesEncoder {
+ public:
+  using StringIndex = std::function<std::int64_t(StringId)>;
+
+  // Call it for each Sample message, in the file's order: a span refers to one by its place.
+  void count_sample(const Profile& profile, SiteId site);
+  // The fields of a Profile message, to follow the flush's samples.
+  std::string encode_new(const Profile& profile, const StringIndex& string_index);
+
+ private:
+  void write_spans(const Timeline& timeline, std::string& out);
+  void write_markers(const Timeline& timeline, const StringIndex& string_index, std::string& out);
+
+  std::int64_t samples_written_ = 0;
+  std::vector<std::int64_t> sample_numbers_;  // by site, from 1; 0 until written
+  std::size_t tracks_sent_ = 0;
+  std::size_t spans_sent_ = 0;
+  std::uint32_t span_thinnings_ = 0;
+  std::vector<std::pair<std::size_t, Span>> last_spans_sent_;
+  std::size_t markers_sent_ = 0;
+  std::uint32_t marker_thinnings_ = 0;
+  std::map<StringId, FrameSeries> frames_sent_;
+};
+
+// What the file's indices and ids stand for. Each throws if there is no such thing.
+struct FileIds {
+  std::function<StringId(std::uint64_t)> string;
+  std::function<FunctionId(std::uint64_t)> function;
+  std::function<LocationId(std::uint64_t)> location;
+  std::span<const SiteId> samples;  // in the file's order
+};
+
+// Adds to a profile that has the message's samples. Throws an Error or a protozero::exception.
+void decode_times(std::string_view message, const FileIds& ids, Profile& profile);
+
+}  // namespace vmprof::pprof

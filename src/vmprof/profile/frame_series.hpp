@@ -1,0 +1,55 @@
+// What is kept of the frames, or ticks, that a program marks on one thread.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "vmprof/profile/duration_histogram.hpp"
+#include "vmprof/profile/types.hpp"
+
+namespace vmprof {
+
+// Time within a frame: wall time with that channel, and otherwise CPU time.
+struct Activity {
+  std::vector<LocationId> stack;  // innermost first; never empty
+  std::int64_t time_ns = 0;
+
+  bool operator==(const Activity&) const = default;
+};
+
+struct MarkedFrame {
+  std::int64_t number = 0;    // from 1
+  std::int64_t start_ns = 0;  // since the Unix epoch
+  std::int64_t duration_ns = 0;
+  std::int64_t sampled_ns = 0;  // of all its activities, even if only the longest are kept
+  std::vector<Activity> activities{};
+
+  bool operator==(const MarkedFrame&) const = default;
+};
+
+// Sums over the frames that took about the median time or less.
+struct UsualFrames {
+  std::int64_t count = 0;
+  std::int64_t duration_ns = 0;
+  std::int64_t sampled_ns = 0;
+  std::map<FunctionId, std::int64_t> function_ns;  // with the function anywhere on the stack
+
+  bool operator==(const UsualFrames&) const = default;
+};
+
+struct FrameSeries {
+  static constexpr std::size_t slowest_kept = 5;
+  static constexpr std::size_t activities_kept = 512;
+
+  DurationHistogram durations;
+  UsualFrames usual;
+  std::vector<MarkedFrame> slowest;  // slowest first
+
+  // Returns the frame that has no place among the slowest: this one, another or none.
+  std::optional<MarkedFrame> rank(MarkedFrame frame);
+};
+
+}  // namespace vmprof

@@ -1,0 +1,102 @@
+#include "vmprof/profile/timeline.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <functional>
+
+#include "vmprof/profile/arithmetic.hpp"
+#include "vmprof/profile/hash.hpp"
+
+namespace vmprof {
+namespace {
+
+constexpr std::int64_t finest_resolution_ns = 100'000;
+
+std::int64_t clamp_time(std::int64_t ns) { return std::clamp<std::int64_t>(ns, 0, latest_time_ns); }
+
+// True with the probability of the later span's share, so that no site gains on average.
+bool later_wins(const Span& earlier, const Span& later) {
+  const std::array seed{earlier.start_ns, earlier.duration_ns, later.start_ns};
+  const auto both_ns = static_cast<std::uint64_t>(earlier.duration_ns + later.duration_ns);
+  return both_ns > 0 && hash_bytes(std::as_bytes(std::span(seed)), 0) % both_ns <
+                            static_cast<std::uint64_t>(later.duration_ns);
+}
+
+}  // namespace
+
+TrackId Timeline::intern(const Track& track, std::size_t limit, const Track& overflow) {
+  const Track& admitted = tracks_.size() < limit || track_ids_.contains(track) ? track : overflow;
+  if (const auto known = track_ids_.find(admitted); known != track_ids_.end()) return known->second;
+  const TrackId id{static_cast<std::uint32_t>(tracks_.size())};
+  last_span_.resize(tracks_.size() + 1, no_span);
+  tracks_.push_back(admitted);
+  return track_ids_[admitted] = id;
+}
+
+bool Timeline::join_to_last(const Span& span) {
+  const std::size_t index = last_span_[index_of(span.track)];
+  if (index == no_span) return false;
+  Span& last = spans_[index];
+  const std::int64_t gap_ns = span.start_ns - (last.start_ns + last.duration_ns);
+  const bool continues = span.site == last.site && std::abs(gap_ns) <= span.duration_ns / 2;
+  const bool fits = resolution_ns_ > 0 &&
+                    std::abs(span.start_ns + span.duration_ns - last.start_ns) <= resolution_ns_;
+  if (!continues && !fits) return false;
+  if (!continues && later_wins(last, span)) last.site = span.site;
+  last.duration_ns = clamp_time(last.duration_ns + span.duration_ns);
+  add_saturating(last.cpu_ns, span.cpu_ns);
+  add_saturating(last.samples, span.samples);
+  return true;
+}
+
+void Timeline::add(Span span, std::size_t limit) {
+  span.start_ns = clamp_time(span.start_ns);
+  span.duration_ns = clamp_time(span.duration_ns);
+  if (join_to_last(span)) return;
+  if (spans_.size() >= limit) thin_spans(limit / 2);
+  spans_.push_back(span);
+  last_span_[index_of(span.track)] = spans_.size() - 1;
+}
+
+// In place, so that it needs no memory.
+void Timeline::thin_spans(std::size_t most) {
+  ++span_thinnings_;
+  while (spans_.size() > most && resolution_ns_ < latest_time_ns / 2) {
+    resolution_ns_ = std::max(finest_resolution_ns, resolution_ns_ + resolution_ns_ / 2);
+    std::ranges::fill(last_span_, no_span);
+    std::size_t kept = 0;
+    for (const Span& span : spans_) {
+      if (join_to_last(span)) continue;
+      last_span_[index_of(span.track)] = kept;
+      spans_[kept++] = span;
+    }
+    spans_.resize(kept);
+  }
+}
+
+std::vector<std::size_t> Timeline::last_spans() const {
+  std::vector<std::size_t> indices = last_span_;
+  std::erase(indices, no_span);
+  std::ranges::sort(indices);
+  return indices;
+}
+
+void Timeline::add(Marker marker, std::size_t limit) {
+  marker.start_ns = clamp_time(marker.start_ns);
+  marker.duration_ns = clamp_time(marker.duration_ns);
+  if (marker.duration_ns < shortest_marker_ns_) return;
+  if (markers_.size() >= limit) thin_markers(limit / 2);
+  markers_.push_back(marker);
+}
+
+void Timeline::thin_markers(std::size_t most) {
+  ++marker_thinnings_;
+  const auto cut = markers_.begin() + static_cast<std::ptrdiff_t>(most);
+  std::ranges::nth_element(markers_, cut, std::greater(), &Marker::duration_ns);
+  if (cut != markers_.end()) shortest_marker_ns_ = cut->duration_ns;
+  markers_.resize(most);
+  std::ranges::sort(markers_, {}, &Marker::start_ns);
+}
+
+}  // namespace vmprof
