@@ -12,6 +12,7 @@ namespace vmprof {
 namespace {
 
 constexpr std::int64_t finest_resolution_ns = 100'000;
+constexpr std::int64_t widest_gap_ns = 500'000;
 
 std::int64_t clamp_time(std::int64_t ns) { return std::clamp<std::int64_t>(ns, 0, latest_time_ns); }
 
@@ -39,7 +40,10 @@ bool Timeline::join_to_last(const Span& span) {
   if (index == no_span) return false;
   Span& last = spans_[index];
   const std::int64_t gap_ns = span.start_ns - (last.start_ns + last.duration_ns);
-  const bool continues = span.site == last.site && std::abs(gap_ns) <= span.duration_ns / 2;
+  // Only single samples, and by a rule that their growth does not change, so that reading a file
+  // joins no more than recording did.
+  const bool continues = span.site == last.site && span.samples <= 1 &&
+                         std::abs(gap_ns) <= std::min(last.duration_ns / 2, widest_gap_ns);
   const bool fits = resolution_ns_ > 0 &&
                     std::abs(span.start_ns + span.duration_ns - last.start_ns) <= resolution_ns_;
   if (!continues && !fits) return false;
@@ -54,7 +58,10 @@ void Timeline::add(Span span, std::size_t limit) {
   span.start_ns = clamp_time(span.start_ns);
   span.duration_ns = clamp_time(span.duration_ns);
   if (join_to_last(span)) return;
-  if (spans_.size() >= limit) thin_spans(limit / 2);
+  if (spans_.size() >= limit) {
+    thin_spans(limit / 2);
+    if (join_to_last(span)) return;
+  }
   spans_.push_back(span);
   last_span_[index_of(span.track)] = spans_.size() - 1;
 }
