@@ -27,6 +27,7 @@ lua_shim_objects = static_library(
   'vm/running_instruction.cpp',
   include_directories: [public_headers, private_headers],
   dependencies: lua_headers,
+  cpp_args: '-fno-plt',
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
 )

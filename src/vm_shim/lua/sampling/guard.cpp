@@ -49,7 +49,7 @@ void answer(Thread& thread, State& state, Coroutine* coroutine, int event) {
     scratch.chain.put_innermost(coroutine, state);
     links = scratch.chain.links();
   }
-  DirectMemory memory;
+  SafepointMemory memory;
   Top top;
   const bool has_top = find_top(links, event == LUA_HOOKCALL, memory, memory, top);
   if (has_top) learn_where_stretch_ends(scratch, top, is_tail_call);

@@ -15,6 +15,7 @@ namespace vmprof::lua {
 namespace {
 
 constexpr std::int64_t guard_wait_ns = 2000;
+constexpr std::int64_t capture_wait_ns = 20'000;
 constexpr int max_looks = 3;
 
 struct SamplerScratch {
@@ -195,7 +196,7 @@ class Round {
     vmprof_cell task = nullptr;
     if (!copy_stack(top, task)) return false;
     // Before the check, so that nothing in the copy can be freed unnamed after it.
-    for (const Chain::Link& link : top.links) link.state->want_attention();
+    for (const Chain::Link& link : top.links) link.state->count_sample();
     const bool is_valid =
         (before.is_guarded && position() == before) || (!is_running_ && cpu_ns() == cpu_before_ns);
     if (!is_valid) return false;
@@ -261,6 +262,10 @@ void request_sample(void* /*context*/, void* thread_record, vmprof_thread_state 
   } catch (const std::bad_alloc&) {
     thread.is_wanted = false;  // the request stays open for the next round
   }
+  // Otherwise the thread would have to name the sample itself, before it frees anything.
+  const std::int64_t deadline_ns = now_ns() + capture_wait_ns;
+  while (thread.is_reading && now_ns() < deadline_ns) spin_pause();
+  for_each_state(thread, name_samples_of);
 }
 
 void withdraw_request(void* /*context*/, void* thread_record) {

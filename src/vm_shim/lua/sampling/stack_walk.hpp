@@ -102,13 +102,28 @@ class StackWalk {
 
   bool follow(Address& at, std::size_t link) { return memory_.read(at + link, at); }
 
+  // Counts the frames from `at` outwards, or returns false. Lua counts its CallInfos, spare ones
+  // included, so at a safepoint the walk can end at whichever end of their list is nearer.
+  bool count_remaining(const Coroutine* coroutine, Address at, std::uint32_t& remaining) {
+    Address inward = 0;
+    if (std::is_base_of_v<SafepointMemory, Memory> &&
+        coroutine->top - coroutine->stack < UINT16_MAX * sizeof(Value)) {
+      inward = at;
+    }
+    for (remaining = 0; at != base_of(coroutine); ++remaining) {
+      if (remaining > max_stack_slots || !follow(at, offsetof(CallInfo, previous))) return false;
+      if (inward != 0 && follow(inward, offsetof(CallInfo, next)) && inward == 0) {
+        remaining = static_cast<std::uint16_t>(coroutine->call_info_count - remaining);
+        break;
+      }
+    }
+    return true;
+  }
+
   // Moves `at` to the outer half of the frames that are kept, only counting those on the way.
   bool skip_middle(const Coroutine* coroutine, Address& at) {
     std::uint32_t remaining = 0;
-    for (Address counted = at; counted != base_of(coroutine); ++remaining) {
-      if (remaining > max_stack_slots || !follow(counted, offsetof(CallInfo, previous)))
-        return false;
-    }
+    if (!count_remaining(coroutine, at, remaining)) return false;
     const std::uint32_t kept = depth_ - depth_ / 2;
     if (remaining <= kept) return true;
     emit_({nullptr, remaining - kept, VMPROF_FRAME_OMITTED, 0});
@@ -160,8 +175,8 @@ bool commit_stack(vmprof_mutator* mutator, std::uint32_t depth, const Top& top,
     return false;
   }
   vmprof_sample_push(mutator, batch.data(), size);
-  for (const Chain::Link& link : top.links) link.state->want_attention();
   vmprof_sample_commit(mutator, walk.task());
+  for (const Chain::Link& link : top.links) link.state->count_sample();
   return true;
 }
 

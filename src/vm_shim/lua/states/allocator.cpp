@@ -22,6 +22,12 @@ std::atomic<std::uint32_t>& generation_counter(const void* prototype) {
   return generations[address_of(prototype) / 16 % generations.size()];
 }
 
+// Or another block of that size that happens to look like one.
+bool is_prototype(const void* block, std::size_t size) {
+  return size == sizeof(Prototype) &&
+         static_cast<const ObjectHeader*>(block)->tag == tag::prototype;
+}
+
 // Hosts and libraries borrow a state's allocator for other uses, on other threads too.
 bool is_running_elsewhere(State& state) {
   const std::scoped_lock lock(World::get().lock());
@@ -34,23 +40,23 @@ void attend(AllocatorSlot& slot, State& state) {
     if (is_running_elsewhere(state)) return;
     World::get().adopt(state);
   }
-  if (slot.quiet_for.load(relaxed) == __builtin_thread_pointer()) return;
+  if (slot.quiet_for.load(relaxed) == current_thread) return;
+  // First, so that it cannot undo a request for the next event.
+  slot.quiet_for = current_thread;
   current_thread->last_stack_pointer.store(address_of(__builtin_frame_address(0)), relaxed);
   current_thread->pass_event();
-  {
-    // Waits for a sample that the sampler has validated and not yet committed.
-    const std::scoped_lock lock(state.lock);
-    slot.quiet_for = __builtin_thread_pointer();
-  }
-  vmprof_name_samples(World::get().profiler());
 }
 
 void before_free(State& state, void* block, std::size_t size) {
+  if (state.slot->has_unnamed_samples()) {
+    // If the sampler holds the lock, it is about to do this itself.
+    const std::scoped_lock lock(state.lock);
+    name_samples_of(state);
+  }
   if (size == calibration().coroutine_bytes) {
     const Edit edit(state);
     state.coroutines.erase(address_of(block) + calibration().coroutine_offset);
-  } else if (size == sizeof(Prototype) &&
-             static_cast<const ObjectHeader*>(block)->tag == tag::prototype) {
+  } else if (is_prototype(block, size)) {
     generation_counter(block).fetch_add(1, relaxed);
     vmprof_forget_cell(World::get().profiler(), block);
   }
@@ -91,13 +97,18 @@ bool unnoticed(Work&& work) {
   return result;
 }
 
+[[gnu::always_inline]] inline bool needs_attention(const void* block, std::size_t old_size,
+                                                   std::size_t size, const AllocatorSlot& slot) {
+  if (slot.quiet_for.load(relaxed) != current_thread) return true;
+  if (block == nullptr) return old_size == LUA_TTHREAD;  // for a new object, its type
+  return size == 0 && (slot.has_unnamed_samples() || is_prototype(block, old_size) ||
+                       old_size == slot.coroutine_bytes.load(relaxed));
+}
+
 [[gnu::always_inline]] inline void* forward(void* context, void* block, std::size_t old_size,
                                             std::size_t size, AllocatorSlot& slot) {
-  // For a new object, `old_size` is its type.
   slot.last_made_an_object.store(block == nullptr && old_size != 0, relaxed);
-  if (slot.quiet_for.load(relaxed) != __builtin_thread_pointer() || old_size == LUA_TTHREAD ||
-      old_size == sizeof(Prototype) || old_size == slot.coroutine_bytes.load(relaxed))
-      [[unlikely]] {
+  if (needs_attention(block, old_size, size, slot)) [[unlikely]] {
     return allocate_slowly(context, block, old_size, size, slot);
   }
   return slot.host.load(relaxed)(context, block, old_size, size);
@@ -119,23 +130,37 @@ bool unnoticed(Work&& work) {
   return allocation.address;
 }
 
-[[gnu::noinline]] void* allocate_watched(void* context, void* block, std::size_t old_size,
-                                         std::size_t size, AllocatorSlot& slot) {
-  if (block != nullptr && (slot.memory_channels.load(relaxed) & VMPROF_HEAP) != 0) {
-    vmprof_freed(World::get().profiler(), block);
-  }
+[[gnu::always_inline]] inline void* count_and_forward(void* context, void* block,
+                                                      std::size_t old_size, std::size_t size,
+                                                      AllocatorSlot& slot) {
   const Thread* thread = current_thread;
-  if (thread != nullptr && size != 0 && vmprof_count_allocation(thread->mutator, size) != 0) {
+  if (size != 0 && thread != nullptr && vmprof_count_allocation(thread->mutator, size) != 0) {
     return allocate_sampled(context, block, old_size, size, slot);
   }
   return forward(context, block, old_size, size, slot);
 }
 
-[[gnu::noinline]] void* allocate(void* context, void* block, std::size_t old_size, std::size_t size,
-                                 AllocatorSlot& slot) {
-  if (slot.memory_channels.load(relaxed) != 0)
-    return allocate_watched(context, block, old_size, size, slot);
-  return forward(context, block, old_size, size, slot);
+[[gnu::noinline]] void* note_free(void* context, void* block, std::size_t old_size,
+                                  std::size_t size, AllocatorSlot& slot) {
+  vmprof_freed(World::get().profiler(), block);
+  return count_and_forward(context, block, old_size, size, slot);
+}
+
+// Every way out is a tail call, so the common ones need no stack frame.
+[[gnu::always_inline]] inline void* allocate(void* context, void* block, std::size_t old_size,
+                                             std::size_t size, AllocatorSlot& slot) {
+  const std::uint8_t channels = slot.memory_channels.load(relaxed);
+  if (channels == 0) [[likely]]
+    return forward(context, block, old_size, size, slot);
+  if (block != nullptr && (channels & VMPROF_HEAP) != 0) {
+    return note_free(context, block, old_size, size, slot);
+  }
+  return count_and_forward(context, block, old_size, size, slot);
+}
+
+[[gnu::noinline]] void* allocate_shared(void* context, void* block, std::size_t old_size,
+                                        std::size_t size, AllocatorSlot& slot) {
+  return allocate(context, block, old_size, size, slot);
 }
 
 std::uint8_t memory_channels(std::uint32_t channels) {
@@ -144,7 +169,9 @@ std::uint8_t memory_channels(std::uint32_t channels) {
 
 template <std::size_t index>
 void* wrapper(void* context, void* block, std::size_t old_size, std::size_t size) {
-  return allocate(context, block, old_size, size, slots[index]);
+  // Most programs have a state or two. Copies for those save them a jump.
+  if constexpr (index < 2) return allocate(context, block, old_size, size, slots[index]);
+  return allocate_shared(context, block, old_size, size, slots[index]);
 }
 
 template <std::size_t... indices>
@@ -169,7 +196,7 @@ void wrap(State& state) {
   if (state.slot != nullptr && state.slot->state == &state) state.slot->state = nullptr;
   slot->host = host;
   slot->coroutine_bytes = calibration().coroutine_bytes;
-  slot->quiet_for = nullptr;
+  slot->quiet_for = slot;
   slot->memory_channels = memory_channels(vmprof_channels(World::get().profiler()));
   slot->state = &state;
   state.slot = slot;
@@ -209,6 +236,14 @@ bool reaches_wrapper(State& state) {
   const bool is_reached = state.slot->last_made_an_object;
   if (block != nullptr) global.allocate(global.allocator_context, block, 1, 0);
   return is_reached || block == nullptr;
+}
+
+void name_samples_of(const State& state) {
+  AllocatorSlot& slot = *state.slot;
+  const std::uint32_t taken = slot.samples_taken;
+  if (taken == slot.samples_named) return;
+  vmprof_name_samples(World::get().profiler());
+  slot.samples_named.store(taken, std::memory_order_release);
 }
 
 void watch_memory(void* /*context*/, std::uint32_t channels) {

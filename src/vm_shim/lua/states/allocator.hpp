@@ -15,6 +15,9 @@ void track_allocations(State& state, bool is_wrapper_reached);
 // Whether a call of the state's present allocator reaches its wrapper. Hold no lock.
 bool reaches_wrapper(State& state);
 
+// Lets the state free memory again. Under its lock.
+void name_samples_of(const State& state);
+
 // The callback of vmprof_vm.
 void watch_memory(void* context, std::uint32_t channels);
 

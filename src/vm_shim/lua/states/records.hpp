@@ -12,6 +12,7 @@
 #include <mutex>
 #include <optional>
 
+#include "vm_shim/lua/states/brief_mutex.hpp"
 #include "vm_shim/lua/states/coroutine_set.hpp"
 
 namespace vmprof::lua {
@@ -23,18 +24,24 @@ std::int64_t now_ns();
 // Lua's allocator argument stays the host's, so each wrapped allocator is a function of its own
 // that knows its slot.
 struct alignas(64) AllocatorSlot {
-  // The thread whose calls need no attention, by its thread pointer; null after each sample.
-  std::atomic<void*> quiet_for{nullptr};
+  // The Thread whose calls are no event, or else the slot itself: `current_thread` may be null.
+  std::atomic<void*> quiet_for{this};
+  // While these differ, nothing may be freed: a sample may need it to be named.
+  std::atomic<std::uint32_t> samples_taken{0};
+  std::atomic<std::uint32_t> samples_named{0};
   std::atomic<lua_Alloc> host{nullptr};
   std::atomic<std::size_t> coroutine_bytes{0};
   std::atomic<bool> last_made_an_object{false};
   std::atomic<std::uint8_t> memory_channels{0};  // VMPROF_ALLOC and VMPROF_HEAP
+
   std::atomic<struct State*> state{nullptr};
+
+  [[nodiscard]] bool has_unnamed_samples() const { return samples_taken != samples_named; }
 };
 
 // Never freed, only reused, so that a stale pointer to one is harmless.
 struct State {
-  std::mutex lock;
+  BriefMutex lock;
   std::atomic<bool> is_being_edited{false};
 
   // Changed only under an Edit.
@@ -56,7 +63,11 @@ struct State {
     trusted_allocator = nullptr;
     return false;
   }
-  void want_attention() const { slot->quiet_for.store(nullptr); }
+  // Makes the next allocator call an event.
+  void want_attention() const { slot->quiet_for.store(slot); }
+  // The state's own thread calls it after a commit. The sampler calls it under the lock, before it
+  // validates its copy. So whoever reads the count under the lock finds those samples committed.
+  void count_sample() const { slot->samples_taken.fetch_add(1); }
 };
 
 // Never freed, only reused.
@@ -132,7 +143,7 @@ class Edit {
 
  private:
   State& state_;
-  std::scoped_lock<std::mutex> lock_;
+  std::scoped_lock<BriefMutex> lock_;
 };
 
 // Null until the calling thread has run an attached state. Safe in a signal handler.

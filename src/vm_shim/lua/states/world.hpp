@@ -1,7 +1,7 @@
 // Every attached state, and which thread runs it.
 //
 // Locks, outermost first: the profiler's (held around the sampler's callbacks), the world's, and
-// the states'. Nothing here calls a blocking vmprof function while it holds either.
+// the states'. Naming takes neither, and is the only blocking vmprof function called under them.
 #pragma once
 
 #include <deque>

@@ -131,7 +131,7 @@ void check_frames(Trial& trial, lua_State* L) {
   lua_getinfo(L, "Slu", &caller);
   const auto call = copy_of<CallInfo>(caller.i_ci);
   trial.expect(coroutine.call == address_of(own.i_ci) && call.next == coroutine.call &&
-                   call.previous == base_of(inside(L)) &&
+                   call.previous == base_of(inside(L)) && coroutine.call_info_count == 2 &&
                    copy_of<CallInfo>(own.i_ci).status == CallInfo::is_c,
                "call frames");
   CopiedMemory memory;

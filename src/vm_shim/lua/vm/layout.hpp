@@ -145,6 +145,7 @@ struct Global {
 struct Coroutine {  // a lua_State
   Address next;
   std::uint8_t tag, marked, status, allows_hooks;
+  std::uint16_t call_info_count;  // without the base one; it wraps
   Address top;
   Global* global;
   Address call;

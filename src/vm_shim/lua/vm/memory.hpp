@@ -22,8 +22,11 @@ struct DirectMemory {
   }
 };
 
+// The same, in a call from Lua, which is then not half way through anything.
+struct SafepointMemory : DirectMemory {};
+
 // The same, from the allocator, before it moves anything.
-struct AllocatorMemory : DirectMemory {};
+struct AllocatorMemory : SafepointMemory {};
 
 // One system call for each read.
 struct CopiedMemory {
