@@ -7,6 +7,8 @@
 
 enum { min_headroom = 256 * 1024 };
 
+static const char* const kind_names[] = {"function", "frame", "task", "pair"};
+
 void* or_exit(void* memory) {
   if (memory) return memory;
   fputs("tiny-vm: out of memory\n", stderr);
@@ -44,7 +46,12 @@ static void move_children(Heap* heap, Cell* cell) {
   }
 }
 
-static void collect(Vm* vm, size_t wanted) {
+static void* survivor(void* unused, void* old_cell) {
+  (void)unused;
+  return ((Cell*)old_cell)->moved_to;
+}
+
+void collect(Vm* vm, size_t wanted) {
   Heap* heap = &vm->heap;
   const Heap old = *heap;
   const size_t used = (size_t)(old.next - old.start);
@@ -59,6 +66,7 @@ static void collect(Vm* vm, size_t wanted) {
   for (char* scan = heap->start; scan < heap->next; scan += ((Cell*)scan)->size) {
     move_children(heap, (Cell*)scan);
   }
+  vmprof_update_allocations(vm->profiler, survivor, NULL);
   vmprof_collection_end(vm->profiler);
 
   heap->limit = heap->next + (heap->next - heap->start) + headroom;
@@ -78,5 +86,7 @@ INTERPRETER void* allocate(Vm* vm, CellKind kind, size_t size) {
   Cell* cell = memset(heap->next, 0, size);
   heap->next += size;
   *cell = (Cell){kind, (uint32_t)size, NULL};
+  vm->allocated_bytes += (int64_t)size;
+  if (vmprof_count_allocation(vm->mutator, size)) sample_allocation(vm, cell, kind_names[kind]);
   return cell;
 }

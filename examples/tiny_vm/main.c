@@ -36,8 +36,8 @@ static int run_command(Vm* vm, int argc, char** argv) {
 int main(int argc, char** argv) {
   static Vm vm; /* the profiling timer points at it until the process ends */
   const int status = run_command(&vm, argc, argv);
-  fflush(stdout);      /* the report comes after the program's own output */
-  stop_profiling(&vm); /* first, since it names the last samples from the heap and the functions */
+  fflush(stdout);           /* the report comes after the program's own output */
+  vmprof_free(vm.profiler); /* first: it names the last samples from the heap and the functions */
   free(vm.heap.start);
   free_program(&vm);
   return status;

@@ -23,6 +23,18 @@ static Outcome native_cpu_ns(Vm* vm, Value* arguments) {
   return give(vm, (int64_t)now.tv_sec * 1000000000 + now.tv_nsec);
 }
 
+static Outcome native_allocated_bytes(Vm* vm, Value* arguments) {
+  (void)arguments;
+  return give(vm, vm->allocated_bytes);
+}
+
+static Outcome native_live_bytes(Vm* vm, Value* arguments) {
+  (void)arguments;
+  vm->in_native = 0; /* frames are about to move */
+  collect(vm, 0);
+  return give(vm, vm->heap.next - vm->heap.start);
+}
+
 /* Not inlined, so that there is a native leaf to see. */
 __attribute__((noinline)) static bool is_prime(int64_t number) {
   for (int64_t divisor = 2; divisor <= number / divisor; ++divisor) {
@@ -64,6 +76,8 @@ static Outcome native_yield(Vm* vm, Value* slots) {
 const Function natives[] = {
     {.name = "print", .parameter_count = 1, .slot_count = 1, .native = native_print},
     {.name = "cpu_ns", .parameter_count = 0, .slot_count = 0, .native = native_cpu_ns},
+    {.name = "allocated_bytes", .native = native_allocated_bytes},
+    {.name = "live_bytes", .native = native_live_bytes},
     {.name = "count_primes", .parameter_count = 1, .slot_count = 1, .native = native_count_primes},
     {.name = "sum", .parameter_count = 2, .slot_count = 2, .native = native_sum},
     {.name = "try", .parameter_count = 2, .slot_count = 2, .native = native_try},

@@ -34,15 +34,6 @@ INTERPRETER static void push(Vm* vm, vmprof_frame_kind kind, vmprof_cell cell, u
   vmprof_sample_push(vm->mutator, &(vmprof_frame){cell, offset, (uint16_t)kind, 0}, 1);
 }
 
-/* What a VM whose frames are on a stack would do. */
-INTERPRETER static void walk_now(Vm* vm) {
-  for (Frame* frame = vm->top; frame; frame = frame->caller) {
-    const bool is_native = frame->function->native != NULL;
-    push(vm, is_native ? VMPROF_FRAME_NATIVE : VMPROF_FRAME_SCRIPT, frame->function, frame->pc);
-    if (is_native && vmprof_sample_push_cached(vm->mutator, &frame->token)) return;
-  }
-}
-
 INTERPRETER static void sample(Vm* vm, bool in_collector, const void* signal) {
   if (!vmprof_sample_begin(vm->mutator)) return;
   if (in_collector) push(vm, VMPROF_FRAME_GC, NULL, VMPROF_GC_UNKNOWN);
@@ -53,6 +44,14 @@ INTERPRETER static void sample(Vm* vm, bool in_collector, const void* signal) {
 }
 
 INTERPRETER void take_sample(Vm* vm, bool in_collector) { sample(vm, in_collector, NULL); }
+
+void sample_allocation(Vm* vm, Cell* cell, const char* class_name) {
+  if (!vmprof_allocation_begin(vm->profiler, vm->mutator, cell->size)) return;
+  const vmprof_frame top = {vm->top, vm->top ? vm->top->pc : 0, VMPROF_FRAME_CHAIN, 0};
+  vmprof_cell task = vm->task ? vm->task->entry : NULL;
+  const vmprof_allocation made = {sizeof made, cell, &top, vm->top != NULL, task, class_name, NULL};
+  vmprof_allocation_commit(vm->profiler, vm->mutator, &made);
+}
 
 /* Native code has no safepoints, so a timer looks in on it. A CPU clock's ends no sleep early. */
 static void on_tick(int number, siginfo_t* info, void* ucontext) {
@@ -87,5 +86,3 @@ bool start_profiling(Vm* vm, int* argc, char** argv) {
   vm->mutator = vmprof_attach(vm->profiler, NULL, NULL);
   return vm->mutator != NULL;
 }
-
-void stop_profiling(Vm* vm) { vmprof_free(vm->profiler); }

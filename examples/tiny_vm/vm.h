@@ -115,6 +115,7 @@ struct Vm {
   int function_count;
 
   Heap heap;
+  int64_t allocated_bytes;
   Task *task, *last_task; /* the run queue; its first task is running */
   Frame* top;
   Value result;
@@ -136,6 +137,7 @@ const char* opcode_name(Opcode opcode);
 
 /* heap.c */
 void* allocate(Vm* vm, CellKind kind, size_t size);
+void collect(Vm* vm, size_t wanted);
 void* or_exit(void* memory);
 
 /* interpreter.c */
@@ -149,8 +151,11 @@ extern const int native_count;
 
 /* profiling.c */
 bool start_profiling(Vm* vm, int* argc, char** argv);
-void stop_profiling(Vm* vm);
+void sample_allocation(Vm* vm, Cell* cell, const char* class_name);
 void take_sample(Vm* vm, bool in_collector);
+
+/* walk_now.c */
+void walk_now(Vm* vm);
 
 /* Charges the time since the last sample to what has just run, if the sampler asks. */
 INTERPRETER static inline void safepoint(Vm* vm, bool in_collector) {

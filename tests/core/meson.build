@@ -6,6 +6,7 @@ core_test_options = {
 core_tests = executable(
   'core-tests',
   'capture_test.cpp',
+  'event_sampler_test.cpp',
   'naming_test.cpp',
   'native_test.cpp',
   'sampling_test.cpp',

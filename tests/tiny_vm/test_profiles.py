@@ -64,6 +64,15 @@ def test_native_stacks_are_in_true_order(profile, programs, flags):
     assert pprof.percent(samples, is_whole) > 80, result.stderr
 
 
+def test_memory_estimates_match_the_vms_counters(profile, programs):
+    result, samples = profile("--trace=alloc,heap", programs / "leak.tiny")
+    allocated, alive = map(int, result.stdout.split())
+    assert pprof.total(samples, kind="alloc_space") == pytest.approx(allocated, rel=0.05)
+    assert pprof.total(samples, kind="inuse_space") == pytest.approx(alive, rel=0.05)
+    assert pprof.percent(samples, pprof.within("keep"), "inuse_space") > 99
+    assert pprof.percent(samples, lambda s: s.labels["class"] == "pair", "alloc_space") > 99
+
+
 def test_the_glue_is_under_100_lines(source_dir):
     folder = source_dir / "examples/tiny_vm"
     others = [path for path in folder.glob("*.[ch]") if path.name != "profiling.c"]

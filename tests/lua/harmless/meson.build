@@ -36,6 +36,7 @@ foreach name, lua_variant : host_variants
 endforeach
 
 harmless_suites = {
+  'allocations': ['lua'],
   'blocking_calls': ['lua'],
   'builds_of_lua': ['lua'],
   'hooks': ['lua'],

@@ -41,7 +41,8 @@ def test_the_host_can_swap_allocators_back_and_forth(
     assert seconds_in(outcome.samples, "afterwards") == approx(0.1, rel=0.3)
 
 
-def test_a_memory_limit_stays_an_ordinary_error(unchanged):
+@pytest.mark.parametrize("channels", ["cpu", "cpu,alloc,heap"])
+def test_a_memory_limit_stays_an_ordinary_error(unchanged, channels):
     outcome = unchanged(
         """
         local function fill(bytes)
@@ -57,6 +58,7 @@ def test_a_memory_limit_stays_an_ordinary_error(unchanged):
           collectgarbage()
         end
         for message, count in pairs(messages) do print(message, count) end""",
+        f"--trace={channels}",
         host="host",
     )
     assert outcome.stdout == "not enough memory\t200\n"

@@ -8,6 +8,7 @@ typedef struct Heap {
   struct Heap* self; /* tells this context from any other */
   size_t used;
   size_t limit;
+  size_t allocated_bytes, allocated_blocks; /* ever; each size that a block takes counts */
   lua_Alloc replaced;
 } Heap;
 
@@ -27,6 +28,8 @@ static void* allocate_moving(void* context, void* block, size_t old_size, size_t
     free(block);
   }
   heap->used += size - old_size;
+  heap->allocated_bytes += size;
+  heap->allocated_blocks += size != 0;
   return moved;
 }
 
@@ -62,6 +65,12 @@ static int has_own_context(lua_State* L) {
   return 1;
 }
 
+static int allocated(lua_State* L) {
+  lua_pushinteger(L, (lua_Integer)heap_of(L)->allocated_bytes);
+  lua_pushinteger(L, (lua_Integer)heap_of(L)->allocated_blocks);
+  return 2;
+}
+
 /* limit_growth([bytes]) */
 static int limit_growth(lua_State* L) {
   Heap* heap = heap_of(L);
@@ -84,8 +93,7 @@ static int restore_allocator(lua_State* L) {
   return 0;
 }
 
-const luaL_Reg allocator_functions[] = {{"has_own_context", has_own_context},
-                                        {"limit_growth", limit_growth},
-                                        {"replace_allocator", replace_allocator},
-                                        {"restore_allocator", restore_allocator},
-                                        {NULL, NULL}};
+const luaL_Reg allocator_functions[] = {
+    {"has_own_context", has_own_context},     {"allocated", allocated},
+    {"limit_growth", limit_growth},           {"replace_allocator", replace_allocator},
+    {"restore_allocator", restore_allocator}, {NULL, NULL}};
