@@ -139,7 +139,7 @@ INTERPRETER static Outcome run_instruction(Vm* vm) {
 }
 
 /* The fences keep the frames' changes outside the time in which a signal handler reads them. */
-static void set_in_native(Vm* vm, bool in_native) {
+void set_in_native(Vm* vm, bool in_native) {
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   vm->in_native = in_native;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);

@@ -143,6 +143,7 @@ void* or_exit(void* memory);
 /* interpreter.c */
 bool run_program(Vm* vm, Function* entry);
 Outcome call_back(Vm* vm, Value callee, int64_t argument);
+void set_in_native(Vm* vm, bool in_native);
 Outcome fail(Vm* vm, const char* reason);
 
 /* natives.c */

@@ -131,7 +131,8 @@ TEST_CASE("events: a clock that goes backwards stops neither sampling nor thinni
 
 TEST_CASE("events: every size is estimated without bias, whatever its neighbours") {
   Allocator thread(0.02);
-  for (int round = 0; round < 4000; ++round) {
+  thread.sample_cost_ns = 100;
+  for (int round = 0; round < 12000; ++round) {
     thread.time_ns += round % 1000 < 500 ? 100 * us : 10 * ms;  // so the mean keeps changing
     for (const std::int64_t large : {256 * kib, 40 * kib, 4000 * kib}) {
       for (int i = 0; i < 150; ++i) thread.allocate(700);

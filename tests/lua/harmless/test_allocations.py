@@ -10,7 +10,7 @@ MIX = """
 local big = ("x"):rep(256 * 1024 - 100)
 local function tables() for _ = 1, 14000 do local _ = {} end end
 local function arrays() for _ = 1, 4 do local t = {} for i = 1, 8000 do t[i] = i end end end
-local function strings() for i = 1, 3 do local _ = big .. i end end
+local function strings() for _ = 1, 3 do local _ = big .. "y" end end
 local exact = {}
 for _ = 1, 400 do
   for name, work in pairs {tables = tables, arrays = arrays, strings = strings} do

@@ -24,13 +24,26 @@ bool is_pc_of(const Prototype& prototype, Address value) {
          distance / sizeof(Instruction) <= static_cast<Address>(prototype.code_size);
 }
 
+// For some instructions, the compiler moves the pc out of its usual register.
+template <typename ReadRegister>
+Address pc_in_any_register(const Prototype& prototype, ReadRegister read) {
+  if (const Address usual = read(calibration().pc_register); is_pc_of(prototype, usual))
+    return usual;
+  for (const int number : callee_saved_registers) {
+    if (is_pc_of(prototype, read(number)) && read(number) != prototype.code) return read(number);
+  }
+  return 0;
+}
+
 // A function that the interpreter called may have pushed the register to reuse it. Deeper frames
 // may hold leftovers of earlier calls, so the copy nearest the interpreter's frame wins.
 Address find_pc(const Prototype& prototype, const ucontext_t& context, Address stack_limit) {
   if (calibration().pc_register < 0) return 0;
   const Address in_register = register_value(context, calibration().pc_register);
   if (is_pc_of(prototype, in_register)) return in_register;
-  if (is_in_interpreter(instruction_pointer(context))) return 0;
+  const Address elsewhere =
+      pc_in_any_register(prototype, [&](int number) { return register_value(context, number); });
+  if (is_in_interpreter(instruction_pointer(context))) return elsewhere;
   Address pushed = 0;
   const Address end = std::min(stack_limit, stack_pointer(context) + helper_stack_bytes);
   for (Address at = stack_pointer(context); at < end; at += sizeof(Address)) {
@@ -38,7 +51,7 @@ Address find_pc(const Prototype& prototype, const ucontext_t& context, Address s
     if (is_pc_of(prototype, word)) pushed = word;
     if (pushed != 0 && is_in_interpreter(word)) break;
   }
-  return pushed;
+  return pushed != 0 ? pushed : elsewhere;
 }
 
 // The interpreter keeps the running instruction in a register, and shifts operands out of it.
@@ -91,15 +104,20 @@ std::uint32_t running_offset(const vmprof_frame& frame, const ucontext_t& contex
 }
 
 std::uint32_t calling_offset(const vmprof_frame& frame) {
-  Address pc = 0;
-  const auto find = [](_Unwind_Context* caller, void* found) {
+  const auto& prototype = *static_cast<const Prototype*>(frame.cell);
+  struct Search {
+    const Prototype& prototype;
+    Address pc = 0;
+  } search{prototype};
+  const auto find = [](_Unwind_Context* caller, void* argument) {
     if (!is_in_interpreter(_Unwind_GetIP(caller))) return _URC_NO_REASON;
-    *static_cast<Address*>(found) = _Unwind_GetGR(caller, calibration().pc_register);
+    auto& [prototype, pc] = *static_cast<Search*>(argument);
+    pc = pc_in_any_register(prototype, [&](int number) { return _Unwind_GetGR(caller, number); });
     return _URC_NORMAL_STOP;
   };
-  if (calibration().pc_register >= 0) _Unwind_Backtrace(find, &pc);
-  const auto& prototype = *static_cast<const Prototype*>(frame.cell);
-  const bool is_found = is_pc_of(prototype, pc) && pc != prototype.code;
+  if (calibration().pc_register >= 0) _Unwind_Backtrace(find, &search);
+  const Address pc = search.pc;
+  const bool is_found = pc != 0 && pc != prototype.code;
   const auto offset =
       is_found ? static_cast<std::uint32_t>((pc - prototype.code) / sizeof(Instruction) - 1)
                : frame.offset;
