@@ -8,6 +8,7 @@ model_sources += files(
   'sample_set.cpp',
   'timeline.cpp',
   'translator.cpp',
+  'text_file.cpp',
   'utf8.cpp',
   'validate.cpp',
 )

@@ -3,10 +3,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <unordered_map>
-#include <vector>
 
+#include "vmprof/profile/text_file.hpp"
 #include "vmprof/runtime/host.hpp"
 
 namespace vmprof {
@@ -20,12 +21,11 @@ class SourceFiles {
 
  private:
   struct Text {
-    std::string bytes;  // each line ends in a null
-    std::vector<std::uint32_t> line_starts;
-    std::int64_t modified_ns = 0;
+    TextFile lines;
+    std::optional<std::int64_t> modified_ns;
   };
 
-  const Text& load(const std::string& file);
+  const TextFile& load(const std::string& file);
 
   Host& host_;
   std::filesystem::path first_directory_;  // for relative names after the program's chdir
