@@ -147,7 +147,7 @@ constexpr std::array flags{
          .write = write_channels},
     Flag{.suffix = "-out",
          .value_name = "FILE",
-         .help = "write a .pb.gz, .pprof, .folded or .txt; %p is the pid",
+         .help = "write a .pb.gz, .pprof, .folded, .html or .txt; %p is the pid",
          .list = &Options::outputs},
     Flag{.suffix = "-rate",
          .value_name = "HZ",

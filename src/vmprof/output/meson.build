@@ -4,9 +4,11 @@ model_sources += files(
   'folded.cpp',
   'function_costs.cpp',
   'function_names.cpp',
+  'function_source.cpp',
   'gzip_appender.cpp',
   'gzip_reader.cpp',
   'gzip_writer.cpp',
+  'html.cpp',
   'json_writer.cpp',
   'measure.cpp',
   'output_file.cpp',
@@ -23,5 +25,7 @@ model_sources += files(
   'report_memory.cpp',
   'report_subject.cpp',
   'short_paths.cpp',
+  'side_by_side.cpp',
   'terminal_text.cpp',
 )
+subdir('page')

@@ -12,6 +12,7 @@
 #include "vmprof/output/file_io.hpp"
 #include "vmprof/output/folded.hpp"
 #include "vmprof/output/gzip_writer.hpp"
+#include "vmprof/output/html.hpp"
 #include "vmprof/output/pprof_encoder.hpp"
 #include "vmprof/output/terminal_text.hpp"
 #include "vmprof/profile/error.hpp"
@@ -100,6 +101,7 @@ std::string render(const Profile& profile, OutputFormat format, ReportOptions op
   if (format == OutputFormat::pprof) return gzip(PprofEncoder().encode_new(profile));
   if (format == OutputFormat::folded) return render_folded(profile);
   options.colour = false;
+  if (format == OutputFormat::html) return render_html(profile, options);
   return render_report(profile, options);
 }
 
@@ -108,9 +110,10 @@ std::string render(const Profile& profile, OutputFormat format, ReportOptions op
 OutputFormat format_of(std::string_view path) {
   if (path.ends_with(".pb.gz") || path.ends_with(".pprof")) return OutputFormat::pprof;
   if (path.ends_with(".folded")) return OutputFormat::folded;
+  if (path.ends_with(".html")) return OutputFormat::html;
   if (path.ends_with(".txt")) return OutputFormat::text;
   throw Error("cannot tell the format of '" + printable(path) +
-              "': its name must end in .pb.gz, .pprof, .folded or .txt");
+              "': its name must end in .pb.gz, .pprof, .folded, .html or .txt");
 }
 
 void check_writable(const std::string& path) {

@@ -6,9 +6,9 @@ model_sources += files(
   'merge.cpp',
   'profile.cpp',
   'sample_set.cpp',
+  'text_file.cpp',
   'timeline.cpp',
   'translator.cpp',
-  'text_file.cpp',
   'utf8.cpp',
   'validate.cpp',
 )

@@ -1,0 +1,18 @@
+// One self-contained HTML page: flame graph, table of functions, and source. Its script and styles
+// are in page/.
+#pragma once
+
+#include <string>
+
+#include "vmprof/output/report.hpp"
+
+namespace vmprof {
+
+// `options` shapes the text report, which the page includes.
+std::string render_html(const Profile& profile, const ReportOptions& options);
+
+// The same page, coloured by change, for the sample types that both profiles have; it is an Error
+// if there is none. Functions are matched by name and file, and lines by their text.
+std::string render_html_diff(const Profile& before, const Profile& after);
+
+}  // namespace vmprof

@@ -1,0 +1,82 @@
+// The profile, as html.cpp writes it and as the page holds it.
+
+/**
+ * @typedef {object} Run
+ * @property {string} header the top of the text report
+ * @property {number} startMs since 1970, or 0
+ * @property {string} defaultType
+ *
+ * @typedef {object} SampleType
+ * @property {string} name
+ * @property {string} unit
+ * @property {number[]} values by site
+ * @property {number[]} [before] the same for the earlier run
+ *
+ * @typedef {object} ProfiledFunction
+ * @property {string} name
+ * @property {string} place a short path, and the first line
+ * @property {string} file
+ * @property {number} kind a FunctionKind
+ * @property {number} rank its place in alphabetical order
+ * @property {[number, string][]} source numbered lines; negative numbers are the earlier run's
+ *
+ * @typedef {object} StoredStacks Each stack starts with some of the callers of the one before.
+ * @property {number[]} shared how many those are
+ * @property {number[]} callers how many it has in all
+ * @property {number[]} frames the locations of the others, outermost first, end to end
+ * @property {number[]} labels its label set
+ *
+ * @typedef {object} Data
+ * @property {Run} run
+ * @property {Run} [runBefore] on a differential page
+ * @property {string} [report]
+ * @property {SampleType[]} types
+ * @property {ProfiledFunction[]} functions
+ * @property {{function: number[], line: number[], pc: number[], opcode: string[]}} locations
+ * @property {[string, string][][]} labelSets
+ * @property {StoredStacks} stacks
+ * @property {{stack: number[], leaf: number[]}} sites
+ *
+ * @typedef {object} Frames Stack s runs from starts[s], its root, to starts[s + 1] - 1, its leaf.
+ * @property {Int32Array} starts
+ * @property {Int32Array} functionAt
+ * @property {Int32Array} locationAt for a leaf, that of any one of its sites
+ *
+ * @typedef {Data & Frames} Profile
+ */
+
+export const KIND_NAMES = ["script", "C function", "machine code", "collector", "other"];
+
+/**
+ * @param {Data} data
+ * @returns {Profile}
+ */
+export function unpack(data) {
+  const { shared, callers, frames } = data.stacks;
+  const starts = new Int32Array(callers.length + 1);
+  callers.forEach((count, stack) => (starts[stack + 1] = starts[stack] + count + 1));
+
+  const locationAt = new Int32Array(starts[callers.length]);
+  for (let stack = 0, next = 0; stack < callers.length; stack++) {
+    let at = starts[stack];
+    for (let i = 0; i < shared[stack]; i++) locationAt[at++] = locationAt[starts[stack - 1] + i];
+    while (at < starts[stack + 1] - 1) locationAt[at++] = frames[next++];
+  }
+  data.sites.stack.forEach((stack, site) => {
+    locationAt[starts[stack + 1] - 1] = data.sites.leaf[site];
+  });
+
+  const functionOf = data.locations.function;
+  const functionAt = new Int32Array(locationAt.length);
+  for (let at = 0; at < locationAt.length; at++) functionAt[at] = functionOf[locationAt[at]];
+  return { ...data, starts, functionAt, locationAt };
+}
+
+/**
+ * @param {[string, string][]} labels
+ * @param {string} key
+ * @returns {string} empty if there is no such label
+ */
+export function labelValue(labels, key) {
+  return labels.find((label) => label[0] === key)?.[1] ?? "";
+}

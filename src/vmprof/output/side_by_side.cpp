@@ -1,0 +1,165 @@
+#include "vmprof/output/side_by_side.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "vmprof/profile/error.hpp"
+
+namespace vmprof {
+namespace {
+
+using NameAndFile = std::pair<std::string_view, std::string_view>;
+using Namesakes = std::map<NameAndFile, std::vector<FunctionId>>;
+
+// Each group is in the order of its file.
+Namesakes group_namesakes(const Profile& profile) {
+  Namesakes groups;
+  for (std::uint32_t id = 0; id < profile.functions().size(); ++id) {
+    const Function function = profile.function(FunctionId{id});
+    groups[{profile.text(function.name), profile.text(function.file)}].push_back(FunctionId{id});
+  }
+  for (auto& [name, group] : groups) {
+    std::ranges::sort(group, {}, [&](FunctionId id) {
+      return std::pair(profile.function(id).first_line, profile.function(id).variant);
+    });
+  }
+  return groups;
+}
+
+FunctionId copy_function(Profile& into, const Profile& from, FunctionId id) {
+  Function function = from.function(id);
+  function.name = into.intern(from.text(function.name));
+  function.file = into.intern(from.text(function.file));
+  return into.intern(function);
+}
+
+// `candidates` is not empty, and is sorted by `line_of`.
+template <typename Candidate, typename LineOf>
+Candidate nearest(const std::vector<Candidate>& candidates, std::int64_t line, LineOf line_of) {
+  const auto next = std::ranges::lower_bound(candidates, line, {}, line_of);
+  if (next == candidates.begin()) return *next;
+  const auto previous = next - 1;
+  const bool is_next =
+      next != candidates.end() && line_of(*next) - line < line - line_of(*previous);
+  return is_next ? *next : *previous;
+}
+
+// The id in `both` of each function of `before`. Namesakes pair off in order if both runs have as
+// many, and otherwise go to the nearest.
+std::vector<FunctionId> match_functions(Profile& both, const Profile& before,
+                                        const Profile& after) {
+  const Namesakes later_groups = group_namesakes(after);
+  const auto line_of = [&](FunctionId id) { return after.function(id).first_line; };
+  std::vector<FunctionId> matches(before.functions().size());
+  for (const auto& [name, group] : group_namesakes(before)) {
+    const auto later = later_groups.find(name);
+    for (std::size_t i = 0; i < group.size(); ++i) {
+      FunctionId& match = matches[index_of(group[i])];
+      if (later == later_groups.end()) {
+        match = copy_function(both, before, group[i]);
+      } else if (later->second.size() == group.size()) {
+        match = copy_function(both, after, later->second[i]);
+      } else {
+        const std::int32_t line = before.function(group[i]).first_line;
+        match = copy_function(both, after, nearest(later->second, line, line_of));
+      }
+    }
+  }
+  return matches;
+}
+
+std::vector<LocationId> copy_locations(Profile& both, const Profile& after) {
+  std::vector<LocationId> copies;
+  for (std::uint32_t id = 0; id < after.locations().size(); ++id) {
+    Location location = after.location(LocationId{id});
+    location.function = copy_function(both, after, location.function);
+    location.line = std::max(location.line, 0);
+    location.opcode = both.intern(after.text(location.opcode));
+    copies.push_back(both.intern(location));
+    both.set_source_line(copies.back(), after.text(after.source_line(LocationId{id})));
+  }
+  return copies;
+}
+
+// `both` has only the locations of `after` so far.
+std::vector<LocationId> match_locations(Profile& both, const Profile& before,
+                                        const std::vector<FunctionId>& functions) {
+  std::map<std::pair<FunctionId, std::string_view>, std::vector<std::int32_t>> lines_by_text;
+  for (const LocationId id : both.locations_with_source()) {
+    const Location location = both.location(id);
+    lines_by_text[{location.function, both.text(both.source_line(id))}].push_back(location.line);
+  }
+  for (auto& [text, lines] : lines_by_text) std::ranges::sort(lines);
+
+  std::vector<LocationId> matches;
+  for (std::uint32_t id = 0; id < before.locations().size(); ++id) {
+    const Location old = before.location(LocationId{id});
+    const FunctionId function = functions[index_of(old.function)];
+    const std::string_view text = before.text(before.source_line(LocationId{id}));
+    const std::int64_t shifted = std::int64_t{old.line} + both.function(function).first_line -
+                                 before.function(old.function).first_line;
+    std::int32_t line = -std::max(old.line, 0);
+    if (const auto same = lines_by_text.find({function, text}); same != lines_by_text.end()) {
+      line = nearest(same->second, shifted, std::identity());
+    } else if (text.empty() && old.line > 0 && shifted > 0 && shifted <= INT32_MAX) {
+      line = static_cast<std::int32_t>(shifted);
+    }
+    matches.push_back(both.intern(Location{.function = function, .line = line}));
+    both.set_source_line(matches.back(), text);
+  }
+  return matches;
+}
+
+void add_samples(Profile& both, const Profile& from, const std::vector<LocationId>& locations,
+                 std::size_t first_column) {
+  std::vector<LabelSetId> label_sets;
+  for (std::uint32_t set = 0; set < from.label_set_count(); ++set) {
+    std::vector<Label> labels;
+    for (const Label& label : from.labels(LabelSetId{set})) {
+      labels.push_back(both.label(from.text(label.key), from.text(label.value)));
+    }
+    label_sets.push_back(both.intern(labels));
+  }
+  std::vector<std::int64_t> values(both.sample_types().size());
+  std::vector<std::size_t> columns;
+  for (const SampleType& type : std::span(both.sample_types()).first(values.size() / 2)) {
+    columns.push_back(from.find_sample_type(type.name).value_or(0));
+  }
+
+  const SampleSet& samples = from.samples();
+  std::vector<LocationId> frames;
+  for (std::uint32_t id = 0; id < samples.site_count(); ++id) {
+    const Site site = samples.site(SiteId{id});
+    const Callstack stack = samples.stack(site.stack);
+    frames.assign(1, locations[index_of(site.leaf)]);
+    for (const LocationId caller : stack.callers) frames.push_back(locations[index_of(caller)]);
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      values[first_column + i] = samples.values(SiteId{id})[columns[i]];
+    }
+    both.add(frames, label_sets[index_of(stack.labels)], values);
+  }
+}
+
+}  // namespace
+
+Profile side_by_side(const Profile& before, const Profile& after) {
+  std::vector<SampleType> types = after.sample_types();
+  std::erase_if(types, [&](const SampleType& type) {
+    return std::ranges::find(before.sample_types(), type) == before.sample_types().end();
+  });
+  const std::size_t count = types.size();
+  if (count == 0) throw Error("cannot compare profiles that have no sample type in common");
+  for (std::size_t i = 0; i < count; ++i) {
+    types.push_back({"vmprof.before." + types[i].name, types[i].unit});
+  }
+
+  Profile both(types, Limits::for_files());
+  add_samples(both, after, copy_locations(both, after), 0);
+  const std::vector<FunctionId> functions = match_functions(both, before, after);
+  add_samples(both, before, match_locations(both, before, functions), count);
+  return both;
+}
+
+}  // namespace vmprof
