@@ -14,5 +14,6 @@ test(
   env: pytest_env,
   depends: [tiny_vm, every_safepoint],
   suite: 'tiny-vm',
+  is_parallel: false,
   timeout: 300,
 )

@@ -1,10 +1,22 @@
 test(
   'lua-exact',
   pytest,
-  args: pytest_args + [meson.current_source_dir()],
+  args: pytest_args + [meson.current_source_dir(), '--ignore-glob=*/test_shares.py'],
   env: pytest_env,
   depends: lua_test_depends + [game_loop],
   suite: 'lua',
+  timeout: 300,
+)
+
+# Other work on the machine moves the places where a thread is found.
+test(
+  'lua-shares',
+  pytest,
+  args: pytest_args + [meson.current_source_dir() / 'test_shares.py'],
+  env: pytest_env,
+  depends: lua_test_depends,
+  suite: 'lua',
+  is_parallel: false,
   timeout: 300,
 )
 

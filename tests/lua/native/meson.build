@@ -27,5 +27,6 @@ test(
   env: pytest_env,
   depends: lua_test_depends + native_modules + harmless_hosts + [game_loop],
   suite: 'lua',
+  is_parallel: false,
   timeout: 120,
 )
