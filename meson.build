@@ -12,6 +12,10 @@ if cpp.get_id() == 'gcc' and cpp.version().version_compare('< 13')
   # False alarms from inside std::string and fmt, when optimizing.
   add_project_arguments('-Wno-restrict', '-Wno-stringop-overflow', language: 'cpp')
 endif
+# Library headers are most of the time that compiling and linting take, so the large targets read
+# them once for many files. Names in their files' unnamed namespaces must therefore differ.
+joined_sources = ['unity=on', 'unity_size=12']
+add_project_arguments(cpp.get_supported_arguments('-Wno-subobject-linkage'), language: 'cpp')
 public_headers = include_directories('include')
 private_headers = include_directories('src')
 lua_dep = dependency('lua5.4', 'lua-5.4', 'lua', version: ['>= 5.4.4', '< 5.5'], required: get_option('lua'))

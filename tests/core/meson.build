@@ -1,6 +1,7 @@
 core_test_options = {
   'include_directories': include_directories('..'),
   'link_with': doctest_main,
+  'override_options': joined_sources,
 }
 
 core_tests = executable(

@@ -31,11 +31,6 @@ Profile game_memory() {
   return profile;
 }
 
-void check_shows(const Profile& profile, const std::string& part) {
-  const std::string report = render_report(profile, {});
-  CHECK_MESSAGE(report.find(part) != std::string::npos, part, "\nis not in\n", report);
-}
-
 TEST_CASE("memory report: a known profile") {
   Profile profile = game_memory();
   profile.run().duration_ns = 2000 * one_ms;

@@ -17,12 +17,6 @@
 namespace vmprof::test {
 namespace {
 
-void check_shows(const Profile& profile, const std::string& part,
-                 const ReportOptions& options = {}) {
-  const std::string report = render_report(profile, options);
-  CHECK_MESSAGE(report.find(part) != std::string::npos, part, "\nis not in\n", report);
-}
-
 // One frame for each letter, innermost first.
 std::vector<Frame> chain(std::string_view letters) {
   std::vector<Frame> frames;

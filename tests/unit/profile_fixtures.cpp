@@ -195,4 +195,9 @@ std::vector<Sample> draw_samples() {
 
 int draw_below(int limit) { return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, limit)); }
 
+void check_shows(const Profile& profile, const std::string& part, const ReportOptions& options) {
+  const std::string report = render_report(profile, options);
+  CHECK_MESSAGE(report.find(part) != std::string::npos, part, "\nis not in\n", report);
+}
+
 }  // namespace vmprof::test

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "vmprof/output/report.hpp"
 #include "vmprof/profile/profile.hpp"
 
 namespace vmprof::test {
@@ -59,5 +60,8 @@ void check_property(const std::function<void()>& property);
 // For use inside a property. The samples suit wall_profile(), and have awkward names.
 std::vector<Sample> draw_samples();
 int draw_below(int limit);
+
+void check_shows(const Profile& profile, const std::string& part,
+                 const ReportOptions& options = {});
 
 }  // namespace vmprof::test

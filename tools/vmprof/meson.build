@@ -28,6 +28,7 @@ vmprof_command = executable(
   'watcher.cpp',
   watcher_client_sources,
   c_args: launch_c_args,
+  override_options: joined_sources,
   dependencies: [model_dep, dependency('CLI11', include_type: 'system')],
   install: true,
 )

@@ -28,6 +28,7 @@ lua_shim_objects = static_library(
   include_directories: [public_headers, private_headers],
   dependencies: lua_headers,
   cpp_args: '-fno-plt',
+  override_options: joined_sources,
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
 )

@@ -27,7 +27,7 @@ test(
     'parts_test.cpp',
     include_directories: [public_headers, private_headers],
     link_with: [doctest_main, lua_shim_objects],
-    dependencies: [doctest_dep, lua_headers],
+    dependencies: [doctest_dep, lua_dep, vmprof_dep],
   ),
   suite: 'unit',
 )

@@ -44,7 +44,7 @@ Trial& trial_of(lua_State* L) {
   return *static_cast<Trial*>(trial);
 }
 
-void* allocate(void* context, void* block, std::size_t old_size, std::size_t size) {
+void* allocate_for_trial(void* context, void* block, std::size_t old_size, std::size_t size) {
   if (size == 0) {
     std::free(block);
     return nullptr;
@@ -185,7 +185,7 @@ void check_hooks(Trial& trial, lua_State* L) {
 
 void check_collector(Trial& trial, lua_State* L) {
   const auto global = [&] { return copy_of<Global>(copy_of<Coroutine>(L).global); };
-  trial.expect(global().allocate == allocate && global().main == inside(L) &&
+  trial.expect(global().allocate == allocate_for_trial && global().main == inside(L) &&
                    global().registry.payload == address_of(lua_topointer(L, LUA_REGISTRYINDEX)),
                "global state");
   lua_gc(L, LUA_GCCOLLECT);
@@ -220,7 +220,7 @@ int run_checks(lua_State* L) {
 
 Calibration calibrate() {
   Trial trial;
-  lua_State* L = lua_newstate(allocate, &trial);
+  lua_State* L = lua_newstate(allocate_for_trial, &trial);
   if (L == nullptr) throw std::bad_alloc();
   lua_pushcfunction(L, run_checks);
   const bool has_run = lua_pcall(L, 0, 0, 0) == LUA_OK;
