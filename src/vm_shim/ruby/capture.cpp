@@ -15,49 +15,52 @@ constexpr std::size_t first_capacity = 256;
 // The fiber-local variable that holds a fiber's labels; 0 until a program sets one.
 ID labels_key = 0;
 
-std::span<const vmprof_frame> walk(VALUE thread, vmprof_rb_spot spot) {
-  static auto& frames = *new std::vector<vmprof_frame>(first_capacity);
-  for (;;) {
-    const std::size_t count =
-        vmprof_rb_walk(thread, spot, frames.data(), frames.size(), note_method_of);
-    if (count < frames.size()) return {frames.data(), count};
-    frames.resize(2 * frames.size());
-  }
-}
-
 vmprof_labels labels_of(VALUE thread) {
   const VALUE labels = labels_key == 0 ? Qnil : rb_thread_local_aref(thread, labels_key);
   return FIXNUM_P(labels) ? static_cast<vmprof_labels>(FIX2LONG(labels)) : 0;
 }
 
-void push_marker(const Thread& thread, vmprof_frame_kind kind, std::uint32_t value) {
-  const vmprof_frame frame{nullptr, value, static_cast<std::uint16_t>(kind), 0};
-  vmprof_sample_push(thread.mutator, &frame, 1);
+std::span<const vmprof_frame> walk(VALUE thread, vmprof_rb_spot spot) {
+  static auto& frames = *new std::vector<vmprof_frame>(first_capacity);
+  std::size_t count = 0;
+  while ((count = vmprof_rb_walk(thread, spot, frames.data(), frames.size(), note_method_of)) ==
+         frames.size()) {
+    frames.resize(2 * frames.size());
+  }
+  if (const vmprof_labels labels = labels_of(thread); labels != 0) {
+    frames[count++] = {nullptr, labels, VMPROF_FRAME_LABELS, 0};
+  }
+  return {frames.data(), count};
+}
+
+void commit_stack(const Thread& thread, vmprof_rb_spot spot) {
+  const Stack stack = capture_stack(thread, spot);
+  vmprof_sample_push(thread.mutator, stack.frames.data(), stack.frames.size());
+  vmprof_sample_commit(thread.mutator, stack.task);
 }
 
 void answer_lane(Thread& thread, Lane lane) {
   const auto index = static_cast<std::uint32_t>(lane);
   if (vmprof_sample_begin_deferred(thread.mutator, index, 0) == 0) return;
   if (lane != Lane::before_collector) {
-    push_marker(thread, VMPROF_FRAME_GC, lane == Lane::marking ? VMPROF_GC_MARK : VMPROF_GC_SWEEP);
+    const vmprof_gc_phase phase = lane == Lane::marking ? VMPROF_GC_MARK : VMPROF_GC_SWEEP;
+    const vmprof_frame collector{nullptr, phase, VMPROF_FRAME_GC, 0};
+    vmprof_sample_push(thread.mutator, &collector, 1);
   }
-  vmprof_sample_commit(thread.mutator, push_stack(thread, thread.lane_spots[index].get()));
+  commit_stack(thread, thread.lane_spots[index].get());
 }
 
 }  // namespace
 
-vmprof_cell push_stack(const Thread& thread, vmprof_rb_spot spot) noexcept {
-  if (vmprof_rb_thread_state(thread.object) == VMPROF_ENDED) return nullptr;
-  std::span<const vmprof_frame> frames;
-  guarded([&] { frames = walk(thread.object, spot); });
-  vmprof_sample_push(thread.mutator, frames.data(), frames.size());
-  if (const vmprof_labels labels = labels_of(thread.object); labels != 0) {
-    push_marker(thread, VMPROF_FRAME_LABELS, labels);
-  }
-  const auto entry = std::find_if(frames.rbegin(), frames.rend(), [](const vmprof_frame& frame) {
-    return frame.kind == VMPROF_FRAME_SCRIPT;
-  });
-  return entry == frames.rend() ? nullptr : entry->cell;
+Stack capture_stack(const Thread& thread, vmprof_rb_spot spot) noexcept {
+  Stack stack;
+  if (vmprof_rb_thread_state(thread.object) == VMPROF_ENDED) return stack;
+  guarded([&] { stack.frames = walk(thread.object, spot); });
+  const auto entry =
+      std::find_if(stack.frames.rbegin(), stack.frames.rend(),
+                   [](const vmprof_frame& frame) { return frame.kind == VMPROF_FRAME_SCRIPT; });
+  if (entry != stack.frames.rend()) stack.task = entry->cell;
+  return stack;
 }
 
 void answer(Thread& thread) {
@@ -69,8 +72,7 @@ void answer(Thread& thread) {
   }
   if (vmprof_poll(thread.mutator) == 0) return;
   follow_name(thread);
-  if (vmprof_sample_begin(thread.mutator) == 0) return;
-  vmprof_sample_commit(thread.mutator, push_stack(thread, thread.spot.get()));
+  if (vmprof_sample_begin(thread.mutator) != 0) commit_stack(thread, thread.spot.get());
 }
 
 void answer_all() {

@@ -2,13 +2,19 @@
 // allocates a Ruby object, so no collection can start meanwhile.
 #pragma once
 
+#include <span>
+
 #include "vm_shim/ruby/threads.hpp"
 
 namespace vmprof::ruby {
 
-// Pushes the thread's frames and labels into the sample that the caller has claimed, and returns
-// the task to commit it with. An empty spot means where the thread is now.
-vmprof_cell push_stack(const Thread& thread, vmprof_rb_spot spot = {}) noexcept;
+struct Stack {
+  std::span<const vmprof_frame> frames;  // with the fiber's labels; valid until the next capture
+  vmprof_cell task = nullptr;
+};
+
+// An empty spot means where the thread is now.
+Stack capture_stack(const Thread& thread, vmprof_rb_spot spot) noexcept;
 
 // Takes whatever samples are wanted of the thread.
 void answer(Thread& thread);

@@ -46,10 +46,7 @@ VALUE launch(VALUE /*self*/) {
 
 VALUE is_started(VALUE /*self*/) { return vmprof_is_started(profiler()) != 0 ? Qtrue : Qfalse; }
 
-VALUE pause_profile(VALUE /*self*/) {
-  settle();
-  return checked(vmprof_pause(profiler()));
-}
+VALUE pause_profile(VALUE /*self*/) { return checked(pause()); }
 
 VALUE resume_profile(VALUE /*self*/) { return checked(vmprof_resume(profiler())); }
 

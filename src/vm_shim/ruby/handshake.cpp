@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "vm_shim/ruby/allocations.hpp"
 #include "vm_shim/ruby/capture.hpp"
 #include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/naming.hpp"
@@ -15,13 +16,14 @@ constexpr std::int64_t quiet_ns = 20'000'000;
 
 VALUE state_symbol;
 VALUE sweeping_symbol;
+VALUE major_by_symbol;
 
 // Written by the sampler.
 std::optional<Lane> collector_lane;  // in this round
 std::int64_t last_activity_ns = 0;
 bool has_requested_since_freeze = false;
 
-// Written under the VM lock, or while the VM is frozen.
+// Written under the VM lock.
 std::int64_t next_naming_ns = 0;
 
 // Both calls only read flags. Ruby's hooks on the collector would do too, but before 3.3 any of
@@ -62,6 +64,7 @@ void answer_for_idle_vm() {
 void prepare_handshake() {
   state_symbol = ID2SYM(rb_intern("state"));
   sweeping_symbol = ID2SYM(rb_intern("sweeping"));
+  major_by_symbol = ID2SYM(rb_intern("major_by"));
   rb_gc_latest_gc_info(state_symbol);  // the first call allocates
 }
 
@@ -96,9 +99,23 @@ void request(void* /*context*/, void* thread, vmprof_thread_state state) {
   vmprof_rb_trigger(asked.object);
 }
 
+void ask_for_job() {
+  const std::scoped_lock gate(threads().gate());
+  vmprof_rb_trigger(rb_thread_current());
+}
+
+bool is_naming_due() { return now_ns() >= next_naming_ns; }
+
+void name_after_major_collection() {
+  if (vmprof_is_started(profiler()) == 0 || NIL_P(rb_gc_latest_gc_info(major_by_symbol))) return;
+  next_naming_ns = 0;
+  ask_for_job();
+}
+
 void run_job(void* /*unused*/) {
   guarded([] {
     vmprof_rb_enter_job();
+    update_allocation_hooks();
     if (vmprof_is_started(profiler()) == 0) return;
     answer_all();
     const std::int64_t start_ns = now_ns();
@@ -106,7 +123,7 @@ void run_job(void* /*unused*/) {
     next_naming_ns = start_ns + naming_interval_ns;
     threads().detach_ended();
     name_samples();
-    if (const Thread* current = threads().find(rb_thread_current())) {
+    if (const Thread* current = threads().current()) {
       vmprof_add_cost(current->mutator, now_ns() - start_ns);
     }
   });

@@ -7,7 +7,8 @@
 //    so a long C method is still on top, and its sample takes all the time since.
 // 3. No job runs in the collector. The sampler sets that time aside by phase, and the job after
 //    the collection turns it into samples.
-// 4. Every 50 ms the job also names the samples, so that they reach the files.
+// 4. Every 50 ms the job also names the samples, so that they reach the files. It does so after
+//    each major collection too, so that the next one can free dead code.
 // 5. When no thread has run for a while there is nobody to run the job. The sampler then freezes
 //    the VM, and answers and names by itself.
 #pragma once
@@ -22,7 +23,13 @@ void request(void* context, void* thread, vmprof_thread_state state);
 
 void run_job(void* unused);
 
-// Called once, under the VM lock.
+// The rest need the VM lock.
+void ask_for_job();
+bool is_naming_due();
+// From the mark function.
+void name_after_major_collection();
+
+// Called once.
 void prepare_handshake();
 
 }  // namespace vmprof::ruby

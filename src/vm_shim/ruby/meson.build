@@ -4,7 +4,9 @@ c = RbConfig::CONFIG
 puts RUBY_ENGINE, RUBY_VERSION, RUBY_PATCHLEVEL, c["rubyhdrdir"], c["rubyarchhdrdir"]
 '''
 ruby_shim_sources = files(
+  'allocations.cpp',
   'capture.cpp',
+  'departures.cpp',
   'extension.cpp',
   'handshake.cpp',
   'naming.cpp',

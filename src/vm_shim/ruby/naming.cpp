@@ -57,9 +57,12 @@ std::string_view text_of(VALUE string) {
 
 // Without the address that Ruby shows for an anonymous one, so that their methods fold.
 std::string module_name(VALUE module) {
-  const std::string_view name = text_of(rb_mod_name(module));
-  if (!name.empty()) return std::string(name);
-  return RB_TYPE_P(module, T_CLASS) ? "#<Class>" : "#<Module>";
+  std::string name(text_of(rb_mod_name(module)));
+  if (name.empty()) return RB_TYPE_P(module, T_CLASS) ? "#<Class>" : "#<Module>";
+  // A constant of an anonymous module: "#<Module:0x0123>::Name".
+  const std::size_t address = name.starts_with("#<") ? name.find(":0x") : std::string::npos;
+  if (address != std::string::npos) name.erase(address, name.find('>', address) - address);
+  return name;
 }
 
 bool is_module(VALUE object) { return RB_TYPE_P(object, T_CLASS) || RB_TYPE_P(object, T_MODULE); }
@@ -73,6 +76,13 @@ std::string qualifier(VALUE owner) {
   const VALUE object = vmprof_rb_attached_object(owner);
   if (is_module(object)) return module_name(object) + ".";
   return "#<" + module_name(rb_class_real(owner)) + ">.";
+}
+
+// RubyGems evaluates its `require` under the name "<internal:/its/path.rb>".
+std::string_view real_path(std::string_view path) {
+  constexpr std::string_view prefix = "<internal:";
+  if (!path.starts_with("<internal:/") || !path.ends_with('>')) return path;
+  return path.substr(prefix.size(), path.size() - prefix.size() - 1);
 }
 
 bool remove_number(std::string_view& name) {
@@ -125,7 +135,7 @@ void describe_function(void* /*context*/, const vmprof_frame* frame, const vmpro
     static auto& file = *new std::string;
     const auto function = reinterpret_cast<VALUE>(frame->cell);
     name = name_of(function);
-    file = text_of(rb_profile_frame_path(function));
+    file = real_path(text_of(rb_profile_frame_path(function)));
     const VALUE first_line = rb_profile_frame_first_lineno(function);
     out->name = name.c_str();
     out->file = file.c_str();
@@ -137,6 +147,12 @@ void describe_function(void* /*context*/, const vmprof_frame* frame, const vmpro
 void describe_instruction(void* /*context*/, vmprof_cell function, std::uint32_t position,
                           vmprof_instruction_info* out) {
   vmprof_rb_describe_instruction(reinterpret_cast<VALUE>(function), position, out);
+}
+
+const char* describe_class(void* /*context*/, vmprof_cell class_cell) {
+  static auto& name = *new std::string;
+  if (!guarded([&] { name = module_name(reinterpret_cast<VALUE>(class_cell)); })) name.clear();
+  return name.c_str();
 }
 
 void note_method_of(VALUE code, VALUE method) {

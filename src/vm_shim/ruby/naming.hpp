@@ -14,6 +14,7 @@ void describe_function(void* context, const vmprof_frame* frame, const vmprof_fr
                        vmprof_function_info* out);
 void describe_instruction(void* context, vmprof_cell function, std::uint32_t position,
                           vmprof_instruction_info* out);
+const char* describe_class(void* context, vmprof_cell class_cell);
 
 // A block's code does not know its class, so the method that it ran in is kept until it is named.
 void note_method_of(VALUE code, VALUE method);

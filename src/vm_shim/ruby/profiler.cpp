@@ -5,7 +5,9 @@
 #include <ruby/debug.h>
 #include <unistd.h>
 
+#include "vm_shim/ruby/allocations.hpp"
 #include "vm_shim/ruby/capture.hpp"
+#include "vm_shim/ruby/departures.hpp"
 #include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/handshake.hpp"
 #include "vm_shim/ruby/naming.hpp"
@@ -24,6 +26,9 @@ void visit_cells(vmprof_visit_fn visit) {
 }
 
 void mark(void* /*root*/) {
+  // ObjectSpace.dump_all calls this too, and may run any code in between two cells.
+  if (rb_during_gc() == 0) return;
+  name_after_major_collection();
   visit_cells([](void*, vmprof_cell cell) {
     rb_gc_mark_movable(reinterpret_cast<VALUE>(cell));
     return cell;
@@ -33,9 +38,11 @@ void mark(void* /*root*/) {
 }
 
 void follow_compaction(void* /*root*/) {
-  visit_cells([](void*, vmprof_cell cell) {
+  const auto locate = [](void*, vmprof_cell cell) {
     return reinterpret_cast<vmprof_cell>(rb_gc_location(reinterpret_cast<VALUE>(cell)));
-  });
+  };
+  visit_cells(locate);
+  follow_moved_objects(locate);
 }
 
 // Without write barriers, so Ruby marks it in every collection, and again as an incremental one
@@ -98,7 +105,16 @@ void prepare() {
   // A finalizer runs after every at_exit block, and is the last moment at which the VM is whole.
   rb_define_finalizer(root, rb_proc_new(stop_at_exit, Qnil));
   rb_add_event_hook(on_thread_event, RUBY_EVENT_THREAD_BEGIN | RUBY_EVENT_THREAD_END, Qnil);
+  stop_before_departures();
   is_prepared = true;
+}
+
+// Naming takes a while, and a request made meanwhile would go unanswered. So it comes last.
+vmprof_status end_sampling(vmprof_status (*end)(vmprof_profiler*)) {
+  guarded(answer_all);
+  const vmprof_status status = end(the_profiler);
+  name_samples();
+  return status;
 }
 
 void before_fork() {
@@ -124,6 +140,7 @@ bool create_profiler() {
   vm.struct_size = sizeof vm;
   vm.describe_function = describe_function;
   vm.describe_instruction = describe_instruction;
+  vm.describe_class = describe_class;
   vm.names_on_request = 1;
   vm.request = request;
   vm.each_round = begin_round;
@@ -139,6 +156,7 @@ vmprof_status start() {
   if (refusal == nullptr) attach_running_threads();
   if (refusal != nullptr) return vmprof_fail(refusal);
   const vmprof_status status = vmprof_start(the_profiler);
+  update_allocation_hooks();
   if ((vmprof_channels(the_profiler) & VMPROF_NATIVE) != 0) {
     vmprof_warn(the_profiler,
                 "the native channel shows nothing for Ruby; C methods have no frames above them");
@@ -151,15 +169,19 @@ void settle() {
   name_samples();
 }
 
+vmprof_status pause() { return end_sampling(vmprof_pause); }
+
 vmprof_status stop() {
-  settle();
-  return vmprof_stop(the_profiler);
+  const vmprof_status status = end_sampling(vmprof_stop);
+  update_allocation_hooks();
+  return status;
 }
 
 void yield_to_ractors() {
   refusal = "a program that uses Ractors cannot be profiled";
-  if (vmprof_is_started(the_profiler) == 0) return;
-  vmprof_warn(the_profiler, "Ractors cannot be profiled, so the profile ends at Ractor.new");
+  if (vmprof_is_started(the_profiler) != 0) {
+    vmprof_warn(the_profiler, "Ractors cannot be profiled, so the profile ends at Ractor.new");
+  }
   stop();
 }
 

@@ -14,6 +14,7 @@ vmprof_profiler* profiler();
 
 // Starts with the flags that have been configured. May raise.
 vmprof_status start();
+vmprof_status pause();
 vmprof_status stop();
 
 // Brings the profile up to now, and lets go of all cells.

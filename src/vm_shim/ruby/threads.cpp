@@ -63,6 +63,7 @@ void Threads::detach(VALUE object) {
   Thread* thread = find(object);
   if (thread == nullptr) return;
   answer(*thread);
+  last_current_ = nullptr;
   std::unique_lock gate(gate_);
   const Map::node_type unlisted = all_.extract(object);
   vmprof_mutator* mutator = std::exchange(thread->mutator, nullptr);
@@ -78,6 +79,7 @@ void Threads::detach_ended() {
 }
 
 void Threads::keep_only(pid_t tid_in_parent) {
+  last_current_ = nullptr;
   std::erase_if(all_, [&](const auto& entry) { return entry.second->tid != tid_in_parent; });
   for (const auto& [object, thread] : all_) thread->tid = gettid();
 }

@@ -67,7 +67,13 @@ class Threads {
   [[nodiscard]] const Map& all() const { return all_; }
   [[nodiscard]] Thread* find(VALUE object) const;
 
-  // These need the VM lock. `name` is empty for a thread that has none.
+  // These need the VM lock.
+  [[nodiscard]] Thread* current() {
+    const VALUE object = rb_thread_current();
+    if (last_current_ == nullptr || last_current_->object != object) last_current_ = find(object);
+    return last_current_;
+  }
+  // `name` is empty for a thread that has none.
   void attach(VALUE object, pid_t tid, std::string name);
   void detach(VALUE object);
   // Ruby tells nobody, under the VM lock, of a thread that ends by an exception or Thread#kill.
@@ -79,6 +85,7 @@ class Threads {
  private:
   std::mutex gate_;
   Map all_;
+  Thread* last_current_ = nullptr;  // saves a look-up for each allocation
   int unnamed_count_ = 0;
 };
 

@@ -122,6 +122,21 @@ bool vmprof_rb_freeze(void) {
 
 void vmprof_rb_thaw(void) { pthread_mutex_unlock(&main_ractor()->threads.gvl.lock); }
 
+void vmprof_rb_await_thaw(void) {}  // nobody gets the VM lock before
+
+// Every slot is five words in this version.
+size_t vmprof_rb_slot_size(VALUE object) {
+  (void)object;
+  return 5 * sizeof(VALUE);
+}
+
+// Ruby moves the pc on by a word while the hook runs.
+vmprof_rb_spot vmprof_rb_allocating_spot(VALUE thread) {
+  vmprof_rb_spot spot = vmprof_rb_peek(thread);
+  if (spot.pc != NULL) spot.pc = (const VALUE*)spot.pc - 1;
+  return spot;
+}
+
 vmprof_thread_state vmprof_rb_thread_state(VALUE thread) {
   const rb_thread_t* state = thread_of(thread);
   if (state->status == THREAD_KILLED) return VMPROF_ENDED;
@@ -188,8 +203,18 @@ static int opcode_at(const struct rb_iseq_constant_body* body, uint32_t offset) 
   return found == NULL ? -1 : found->opcode;
 }
 
-static bool is_call(int opcode) {
-  return strchr(rb_vm_insn_op_base + rb_vm_insn_op_offset[opcode], 'C') != NULL;
+static bool may_call(int opcode) {
+  switch (opcode) {
+    case YARVINSN_concatarray:
+    case YARVINSN_concatstrings:
+    case YARVINSN_newhash:
+    case YARVINSN_newrange:
+    case YARVINSN_splatarray:
+    case YARVINSN_toregexp:
+      return true;
+    default:  // whether an operand is a call site
+      return strchr(rb_vm_insn_op_base + rb_vm_insn_op_offset[opcode], 'C') != NULL;
+  }
 }
 
 // An instruction that can call moves the pc past itself before it works, and the others after.
@@ -205,7 +230,7 @@ void vmprof_rb_describe_instruction(VALUE function, uint32_t position,
   int opcode = opcode_at(body, offset);
   while (opcode >= 0) {
     const uint32_t end = offset + rb_vm_insn_len_info[opcode];
-    const bool is_finished = end < next || (end == next && position != next && !is_call(opcode));
+    const bool is_finished = end < next || (end == next && position != next && !may_call(opcode));
     if (!is_finished || end >= body->iseq_size) break;
     offset = end;
     opcode = opcode_at(body, offset);

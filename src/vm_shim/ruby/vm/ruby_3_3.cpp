@@ -1,4 +1,4 @@
-// Ruby 3.3 and 3.4, through their public API. The head of a method entry is all that is private.
+// Ruby 3.3 and 3.4, through their public API and layout_3_3.hpp.
 //
 // The VM lock's hooks keep `holder`, and pass through the gate. So the sampler freezes the VM just
 // by holding the gate while there is no holder. Ruby may report a thread as suspended and then
@@ -8,27 +8,18 @@
 #include <ruby/thread.h>
 
 #include <cstdlib>
+#include <utility>
 #include <vector>
 
 #include "vm_shim/ruby/capture.hpp"
 #include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/threads.hpp"
+#include "vm_shim/ruby/vm/layout_3_3.hpp"
 #include "vm_shim/ruby/vm/vm.h"
 
 using namespace vmprof::ruby;
 
 namespace {
-
-// rb_profile_frame_classpath would say the same, but it allocates.
-struct MethodEntry {
-  VALUE flags;
-  VALUE defined_class;
-  const void* definition;
-  ID called_id;
-  VALUE owner;
-};
-constexpr VALUE internal_type_mask = 0x0f;
-constexpr VALUE method_entry_type = 6;
 
 rb_postponed_job_handle_t job;
 std::atomic<VALUE> holder;  // written under the gate
@@ -51,6 +42,41 @@ void on_vm_lock_event(rb_event_flag_t event, const rb_internal_thread_event_data
   });
 }
 
+// What Ruby's API says of each script frame, innermost first: the method that it is part of, or
+// else its code, and its line.
+class ScriptFrames {
+ public:
+  ScriptFrames(VALUE thread, size_t depth) {
+    if (functions_.size() < depth) {
+      lines_.resize(depth);
+      functions_.resize(depth);
+    }
+    count_ = static_cast<size_t>(rb_profile_thread_frames(thread, 0, static_cast<int>(depth),
+                                                          functions_.data(), lines_.data()));
+  }
+
+  std::pair<VALUE, uint32_t> next() {
+    for (; index_ < count_; ++index_) {
+      const VALUE function = functions_[index_];
+      const bool is_native = lines_[index_] == 0 && NIL_P(rb_profile_frame_path(function));
+      if (!is_native) return {function, lines_[index_++]};
+    }
+    return {};
+  }
+
+ private:
+  // Never destroyed, like all that the sampler may use while the process exits.
+  static inline auto& functions_ = *new std::vector<VALUE>;
+  static inline auto& lines_ = *new std::vector<int>;
+  size_t count_ = 0;
+  size_t index_ = 0;
+};
+
+template <typename Pointer>
+Pointer peek(const Pointer& field) {
+  return __atomic_load_n(&field, __ATOMIC_RELAXED);
+}
+
 }  // namespace
 
 const char* vmprof_rb_prepare(void (*function)(void*)) {
@@ -58,6 +84,7 @@ const char* vmprof_rb_prepare(void (*function)(void*)) {
   if (shares_threads != nullptr && std::strtol(shares_threads, nullptr, 10) > 0) {
     return "with RUBY_MN_THREADS, Ruby's threads have no clocks of their own";
   }
+  if (!layout::is_as_expected()) return "this build of Ruby lays out its stack in an unknown way";
   job = rb_postponed_job_preregister(0, function, nullptr);
   if (job == POSTPONED_JOB_HANDLE_INVALID) return "Ruby's table of postponed jobs is full";
   holder = rb_thread_current();
@@ -73,7 +100,9 @@ void vmprof_rb_reset_after_fork() { holder = Qundef; }  // someone, until the jo
 
 void vmprof_rb_trigger(VALUE /*thread*/) { rb_postponed_job_trigger(job); }
 
-void vmprof_rb_enter_job() {
+void vmprof_rb_enter_job() { vmprof_rb_await_thaw(); }
+
+void vmprof_rb_await_thaw() {
   const VALUE current = rb_thread_current();
   if (holder == current) return;
   const std::scoped_lock gate(threads().gate());
@@ -82,7 +111,15 @@ void vmprof_rb_enter_job() {
 
 bool vmprof_rb_holds_vm_lock(VALUE thread) { return holder == thread; }
 
-vmprof_rb_spot vmprof_rb_peek(VALUE /*thread*/) { return {}; }
+// The frame may be half written or gone by now, so nothing in it is followed.
+vmprof_rb_spot vmprof_rb_peek(VALUE thread) {
+  const layout::Frame* frame = peek(peek(layout::head_of(thread)->context)->top);
+  return {frame, frame == nullptr ? nullptr : peek(frame->code), nullptr};
+}
+
+size_t vmprof_rb_slot_size(VALUE object) { return rb_gc_obj_slot_size(object); }
+
+vmprof_rb_spot vmprof_rb_allocating_spot(VALUE /*thread*/) { return {}; }
 
 bool vmprof_rb_freeze() {
   if (holder != 0) return false;
@@ -97,29 +134,36 @@ vmprof_thread_state vmprof_rb_thread_state(VALUE thread) {
   return known == nullptr ? VMPROF_RUNNING : known->reported_state.load();
 }
 
-size_t vmprof_rb_walk(VALUE thread, vmprof_rb_spot /*spot*/, vmprof_frame* frames, size_t capacity,
-                      void (* /*note_method*/)(VALUE, VALUE)) {
-  // Never destroyed, like all that the sampler may use while the process exits.
-  static auto& functions = *new std::vector<VALUE>;
-  static auto& lines = *new std::vector<int>;
-  functions.resize(capacity);
-  lines.resize(capacity);
-  const auto count = static_cast<size_t>(rb_profile_thread_frames(
-      thread, 0, static_cast<int>(capacity), functions.data(), lines.data()));
-  for (size_t i = 0; i < count; ++i) {
-    auto* const cell = reinterpret_cast<vmprof_cell>(functions[i]);
-    const bool is_native = lines[i] == 0 && NIL_P(rb_profile_frame_path(functions[i]));
-    frames[i] = is_native
-                    ? vmprof_frame{cell, VMPROF_NO_OFFSET, VMPROF_FRAME_NATIVE, 0}
-                    : vmprof_frame{cell, static_cast<uint32_t>(lines[i]), VMPROF_FRAME_SCRIPT, 0};
+size_t vmprof_rb_walk(VALUE thread, vmprof_rb_spot spot, vmprof_frame* frames, size_t capacity,
+                      void (*note_method)(VALUE, VALUE)) {
+  const layout::Context& context = *layout::head_of(thread)->context;
+  if (context.top == nullptr || context.stack == nullptr) return 0;
+  // Every return is a safepoint, so the frame that was peeked at is nearly always still there.
+  const auto* first = static_cast<const layout::Frame*>(spot.frame);
+  if (first < context.top || first >= context.end() || first->code != spot.code) {
+    first = context.top;
+  }
+
+  ScriptFrames scripts(thread, static_cast<size_t>(context.end() - context.top));
+  size_t count = 0;
+  for (const layout::Frame* at = context.top; at < context.end() && count < capacity; ++at) {
+    if (at->is_script()) {
+      const auto [method, line] = scripts.next();
+      if (at < first || method == 0) continue;
+      const VALUE function = at->is_method() ? method : reinterpret_cast<VALUE>(at->code);
+      if (function != method) note_method(function, method);
+      frames[count++] = {reinterpret_cast<vmprof_cell>(function), line, VMPROF_FRAME_SCRIPT, 0};
+    } else if (at >= first && at->is_c_method()) {
+      frames[count++] = {reinterpret_cast<vmprof_cell>(at->method_entry()), VMPROF_NO_OFFSET,
+                         VMPROF_FRAME_NATIVE, 0};
+    }
   }
   return count;
 }
 
 VALUE vmprof_rb_owner(VALUE function) {
-  const auto* entry = reinterpret_cast<const MethodEntry*>(function);
-  const VALUE type = (entry->flags >> RUBY_FL_USHIFT) & internal_type_mask;
-  return type == method_entry_type ? entry->owner : 0;
+  const layout::MethodEntry* entry = layout::as_method_entry(function);
+  return entry == nullptr ? 0 : entry->owner;
 }
 
 VALUE vmprof_rb_attached_object(VALUE singleton_class) {

@@ -1,5 +1,5 @@
 // What differs between Rubies. ruby_3_1.c implements it on that version's private header, and
-// ruby_3_3.cpp on the API that 3.3 added.
+// ruby_3_3.cpp mostly on the API that 3.3 added.
 //
 // Nothing here allocates a Ruby object, raises or runs Ruby code, except vmprof_rb_prepare.
 // "Locked" means on the thread that holds the VM lock, or between freeze and thaw.
@@ -41,6 +41,13 @@ vmprof_rb_spot vmprof_rb_peek(vmprof_rb_value thread);
 // Succeeds if no thread holds the VM lock. None then runs Ruby until the thaw.
 bool vmprof_rb_freeze(void);
 void vmprof_rb_thaw(void);
+
+// For a hook that Ruby may call in a frozen VM, before it reads a stack. Locked.
+void vmprof_rb_await_thaw(void);
+
+// Only in the hook on new objects.
+size_t vmprof_rb_slot_size(vmprof_rb_value object);
+vmprof_rb_spot vmprof_rb_allocating_spot(vmprof_rb_value thread);
 
 // VMPROF_WAITING_VM, VMPROF_ENDED, or VMPROF_RUNNING for neither. Gated or locked.
 vmprof_thread_state vmprof_rb_thread_state(vmprof_rb_value thread);

@@ -2,8 +2,12 @@
 
 # What `vmprof run` has every Ruby of the command load, through RUBYOPT. Any version must parse it.
 begin
-  require_relative "extension"
-  Vmprof.const_get(:Native).launch
+  # `bundle exec ruby` is a wrapper that happens to be Ruby: the program is what it becomes.
+  words = [$PROGRAM_NAME, *ARGV].first(3).map { |word| File.basename(word.b) }
+  unless words.join(" ") =~ /\Abundler?[\d.]* e(xec?)? ruby[\d.]*\z/
+    require_relative "extension"
+    Vmprof.const_get(:Native).launch
+  end
 rescue LoadError, StandardError => e
   $stderr.write("vmprof: the program runs unprofiled: #{e.message}\n")
 end

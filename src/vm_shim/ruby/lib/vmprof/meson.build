@@ -1,5 +1,5 @@
 foreach name : ['extension.rb', 'launch.rb', 'rack.rb']
-  configure_file(input: name, output: name, copy: true, install_dir: ruby_install_dir / 'vmprof')
+  ruby_files += fs.copyfile(name, install: true, install_dir: ruby_install_dir / 'vmprof')
 endforeach
 
 ruby_extensions = []

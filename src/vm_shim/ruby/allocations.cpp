@@ -1,0 +1,99 @@
+#include "vm_shim/ruby/allocations.hpp"
+
+#include <ruby/debug.h>
+
+#include "vm_shim/ruby/capture.hpp"
+#include "vm_shim/ruby/guarded.hpp"
+#include "vm_shim/ruby/handshake.hpp"
+#include "vm_shim/ruby/profiler.hpp"
+
+namespace vmprof::ruby {
+namespace {
+
+constexpr std::uint32_t memory_channels = VMPROF_ALLOC | VMPROF_HEAP;
+
+class Hook {
+ public:
+  using Function = void (*)(VALUE data, rb_trace_arg_t* event);
+
+  constexpr Hook(Function function, rb_event_flag_t event) : function_(function), event_(event) {}
+
+  [[nodiscard]] bool is_installed() const { return is_installed_; }
+
+  void set_installed(bool is_wanted) {
+    if (is_wanted == is_installed_) return;
+    // With RAW_ARG, Ruby casts it back.
+    const auto erased =
+        reinterpret_cast<rb_event_hook_func_t>(reinterpret_cast<void (*)()>(function_));
+    if (is_wanted) {
+      rb_add_event_hook2(erased, event_, Qnil,
+                         static_cast<rb_event_hook_flag_t>(RUBY_EVENT_HOOK_FLAG_SAFE |
+                                                           RUBY_EVENT_HOOK_FLAG_RAW_ARG));
+    } else {
+      rb_remove_event_hook(erased);
+    }
+    is_installed_ = is_wanted;
+  }
+
+ private:
+  Function function_;
+  rb_event_flag_t event_;
+  bool is_installed_ = false;
+};
+
+// 0 for the VM's own objects, which are hidden or keep something else where a class would be.
+VALUE class_of(VALUE object) {
+  const ruby_value_type type = RB_BUILTIN_TYPE(object);
+  if (type == T_IMEMO || type == T_NODE || type == T_ICLASS) return 0;
+  return rb_class_real(RBASIC_CLASS(object));
+}
+
+void sample(const Thread& thread, VALUE object, std::size_t size) {
+  if ((vmprof_channels(profiler()) & memory_channels) == 0) ask_for_job();  // to remove the hooks
+  if (vmprof_allocation_begin(profiler(), thread.mutator, size) == 0) return;
+  vmprof_rb_await_thaw();
+  const Stack stack = capture_stack(thread, vmprof_rb_allocating_spot(thread.object));
+  const VALUE object_class = class_of(object);
+  const vmprof_allocation allocation{.struct_size = sizeof allocation,
+                                     .address = reinterpret_cast<void*>(object),
+                                     .frames = stack.frames.data(),
+                                     .frame_count = stack.frames.size(),
+                                     .task = stack.task,
+                                     .class_name = object_class == 0 ? "[internal]" : nullptr,
+                                     .class_cell = reinterpret_cast<vmprof_cell>(object_class)};
+  vmprof_allocation_commit(profiler(), thread.mutator, &allocation);
+  // Without `cpu` or `wall`, nothing else would have the samples named.
+  if (is_naming_due()) ask_for_job();
+}
+
+void on_new_object(VALUE /*data*/, rb_trace_arg_t* event) {
+  const Thread* thread = threads().current();
+  if (thread == nullptr) return;
+  const VALUE object = rb_tracearg_object(event);
+  const std::size_t size = vmprof_rb_slot_size(object);
+  if (vmprof_count_allocation(thread->mutator, size) != 0) {
+    guarded([&] { sample(*thread, object, size); });
+  }
+}
+
+void on_freed_object(VALUE /*data*/, rb_trace_arg_t* event) {
+  vmprof_freed(profiler(), reinterpret_cast<void*>(rb_tracearg_object(event)));
+}
+
+constinit Hook new_objects(on_new_object, RUBY_INTERNAL_EVENT_NEWOBJ);
+constinit Hook freed_objects(on_freed_object, RUBY_INTERNAL_EVENT_FREEOBJ);
+
+}  // namespace
+
+void update_allocation_hooks() {
+  const std::uint32_t channels = vmprof_channels(profiler());
+  freed_objects.set_installed((channels & VMPROF_HEAP) != 0);
+  new_objects.set_installed((channels & memory_channels) != 0);
+}
+
+void follow_moved_objects(vmprof_visit_fn locate) {
+  // Once frees go unseen, an address may no longer be part of the heap.
+  if (freed_objects.is_installed()) vmprof_update_allocations(profiler(), locate, nullptr);
+}
+
+}  // namespace vmprof::ruby
