@@ -14,7 +14,7 @@ test_packages=(
   doctest-dev librapidcheck-dev python3 python3-pytest golang-go gnuplot-nox
   lua-busted lua-cqueues lua-dkjson lua-ldoc lua-penlight
   chromium chromium-driver python3-selenium
-  liblua5.3-dev lua5.1 lua5.3 luajit
+  liblua5.3-dev lua5.1 lua5.3 luajit ruby-rack
 )
 
 is_installed() {

@@ -5,7 +5,9 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <future>
 #include <memory>
+#include <thread>
 
 #include "core/own_process.hpp"
 #include "core/profiled.hpp"
@@ -78,6 +80,29 @@ TEST_CASE_FIXTURE(Profiled,
   }
   stop();
   CHECK(samples("thread") == Totals{{"early", 5}, {"late", 6}, {"worker #1", 7}, {"main", 8}});
+}
+
+TEST_CASE_FIXTURE(Profiled, "a running thread is attached by its id, and has its own clock") {
+  std::promise<pid_t> id;
+  std::promise<vmprof_mutator*> attached;
+  std::promise<void> detached;
+  std::promise<void> worked;
+  std::thread other([&] {
+    id.set_value(gettid());
+    work(attached.get_future().get(), second, 5);
+    worked.set_value();
+    detached.get_future().wait();
+  });
+  start();
+  vmprof_detach(profiler, mutator);
+  // This thread waits meanwhile, so its own clock would ask for no sample.
+  vmprof_mutator* theirs = vmprof_attach_thread(profiler, id.get_future().get(), "other", nullptr);
+  attached.set_value(theirs);
+  worked.get_future().wait();
+  vmprof_detach(profiler, theirs);
+  detached.set_value();
+  other.join();
+  CHECK(samples("thread") == Totals{{"other", 5}});
 }
 
 TEST_CASE_FIXTURE(Profiled, "the sampler thread does not run while paused") {

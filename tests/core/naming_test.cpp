@@ -36,6 +36,25 @@ TEST_CASE_FIXTURE(Recording, "frames that are not code become placeholders") {
   CHECK(cpu("gc_phase") == Totals{{"", 2}, {"sweep", 1}, {"mark", 1}});
 }
 
+TEST_CASE("a VM may record something cheaper than an offset, and translate it when naming") {
+  vmprof_vm vm = toy_vm();
+  vm.describe_instruction = [](void*, vmprof_cell, std::uint32_t, vmprof_instruction_info* out) {
+    out->line = static_cast<std::int32_t>(out->offset);
+    out->offset = out->line == 7 ? VMPROF_NO_OFFSET : out->offset / 8;
+  };
+  Recording recording({}, vm);
+  ToyFunction f{"f"};
+  std::map<std::int32_t, std::uint64_t> address_by_line;
+  recording.sample({f.at(0), f.at(7), f.at(40)});
+  recording.recorder.name_samples();
+  recording.recorder.with_profile([&](const Profile& profile) {
+    for (const LocationId caller : profile.samples().stack(StackId{0}).callers) {
+      address_by_line[profile.location(caller).line] = profile.location(caller).address;
+    }
+  });
+  CHECK(address_by_line == decltype(address_by_line){{7, 0}, {40, 6}});
+}
+
 TEST_CASE_FIXTURE(Recording, "inner labels win over outer ones and over the mutator's") {
   ToyFunction f{"f"};
   const auto labelled = [&](const char* route) {

@@ -110,6 +110,37 @@ TEST_CASE("wall time lands on the call that waited, by state") {
   CHECK(by_call.sum() == within_percent(0.15, simulation.program.now_ns() - start_ns));
 }
 
+TEST_CASE("a VM may know a thread's state better, and that it has ended") {
+  Simulation simulation("--trace=cpu,wall", {{{"work"}, 100 * ms},
+                                             {{"queued"}, 200 * ms, VMPROF_WAITING_LOCK},
+                                             {{"between"}, 100 * us},
+                                             {{"gone"}, 300 * ms, VMPROF_SLEEPING}});
+  simulation.vm.thread_state = [](void*, void*, vmprof_thread_state guess) {
+    if (guess == VMPROF_SLEEPING) return VMPROF_ENDED;
+    return guess == VMPROF_WAITING_LOCK ? VMPROF_WAITING_VM : guess;
+  };
+  simulation.run(590 * ms);
+  Totals by_state = totals(simulation.recorder, "wall", "state");
+  CHECK(by_state["vm_lock"] == within_percent(2, 200 * ms));
+  CHECK(by_state.sum() == within_percent(2, 300 * ms));
+}
+
+TEST_CASE("a function that says how it waits overrules the system call, but not running") {
+  Simulation simulation("--trace=cpu,wall", {{{"pop"}, 100 * ms},
+                                             {{"pop"}, 200 * ms, VMPROF_SLEEPING},
+                                             {{"pop"}, 100 * us},
+                                             {{"pop"}, 300 * ms, VMPROF_WAITING_IO}});
+  simulation.vm.describe_function = [](void*, const vmprof_frame*, const vmprof_frame*,
+                                       vmprof_function_info* out) {
+    out->name = "pop";
+    out->waits_as = VMPROF_WAITING_LOCK;
+  };
+  simulation.run(600 * ms);
+  Totals by_state = totals(simulation.recorder, "wall", "state");
+  CHECK(by_state["running"] == within_percent(2, 100 * ms));
+  CHECK(by_state["lock"] == within_percent(1, 500 * ms));
+}
+
 TEST_CASE("a thread that waits for a processor is runnable, and uses no CPU") {
   Simulation simulation("--trace=cpu,wall", {{{"starved"}, ms, VMPROF_RUNNABLE}});
   simulation.run(200 * ms);

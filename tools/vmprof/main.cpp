@@ -62,11 +62,11 @@ void refuse_unknown_subcommand(const CLI::App& app, std::string_view typed) {
 }
 
 CLI::App* add_run(CLI::App& app) {
-  return app.add_subcommand("run", "Run a command, and profile the Lua in it")
+  return app.add_subcommand("run", "Run a command, and profile the Lua or Ruby in it")
       ->allow_extras()
       ->footer(
           "  vmprof run [FLAGS] -- COMMAND...\n"
-          "  vmprof run [FLAGS] SCRIPT.lua [ARGUMENT...]\n\n"
+          "  vmprof run [FLAGS] SCRIPT.lua|SCRIPT.rb [ARGUMENT...]\n\n"
           "Flags, which win over those in the VMPROF environment variable:\n" +
           flags_help());
 }

@@ -32,3 +32,6 @@ vmprof_command = executable(
   dependencies: [model_dep, dependency('CLI11', include_type: 'system')],
   install: true,
 )
+
+# All that `vmprof run` needs.
+alias_target('command', [vmprof_command, lua_preload, lua_module] + ruby_shim)

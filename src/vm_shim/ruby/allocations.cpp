@@ -48,11 +48,12 @@ VALUE class_of(VALUE object) {
   return rb_class_real(RBASIC_CLASS(object));
 }
 
-void sample(const Thread& thread, VALUE object, std::size_t size) {
+void sample(Thread& thread, VALUE object, std::size_t size) {
   if ((vmprof_channels(profiler()) & memory_channels) == 0) ask_for_job();  // to remove the hooks
   if (vmprof_allocation_begin(profiler(), thread.mutator, size) == 0) return;
   vmprof_rb_await_thaw();
-  const Stack stack = capture_stack(thread, vmprof_rb_allocating_spot(thread.object));
+  follow_name(thread);
+  const Stack stack = capture_stack(thread, vmprof_rb_allocating_spot(thread.native));
   const VALUE object_class = class_of(object);
   const vmprof_allocation allocation{.struct_size = sizeof allocation,
                                      .address = reinterpret_cast<void*>(object),
@@ -67,7 +68,7 @@ void sample(const Thread& thread, VALUE object, std::size_t size) {
 }
 
 void on_new_object(VALUE /*data*/, rb_trace_arg_t* event) {
-  const Thread* thread = threads().current();
+  Thread* thread = threads().current();
   if (thread == nullptr) return;
   const VALUE object = rb_tracearg_object(event);
   const std::size_t size = vmprof_rb_slot_size(object);

@@ -20,14 +20,14 @@ vmprof_labels labels_of(VALUE thread) {
   return FIXNUM_P(labels) ? static_cast<vmprof_labels>(FIX2LONG(labels)) : 0;
 }
 
-std::span<const vmprof_frame> walk(VALUE thread, vmprof_rb_spot spot) {
+std::span<const vmprof_frame> walk(const Thread& thread, vmprof_rb_spot spot) {
   static auto& frames = *new std::vector<vmprof_frame>(first_capacity);
   std::size_t count = 0;
-  while ((count = vmprof_rb_walk(thread, spot, frames.data(), frames.size(), note_method_of)) ==
-         frames.size()) {
+  while ((count = vmprof_rb_walk(thread.native, spot, frames.data(), frames.size(),
+                                 note_method_of)) == frames.size()) {
     frames.resize(2 * frames.size());
   }
-  if (const vmprof_labels labels = labels_of(thread); labels != 0) {
+  if (const vmprof_labels labels = labels_of(thread.object); labels != 0) {
     frames[count++] = {nullptr, labels, VMPROF_FRAME_LABELS, 0};
   }
   return {frames.data(), count};
@@ -54,8 +54,8 @@ void answer_lane(Thread& thread, Lane lane) {
 
 Stack capture_stack(const Thread& thread, vmprof_rb_spot spot) noexcept {
   Stack stack;
-  if (vmprof_rb_thread_state(thread.object) == VMPROF_ENDED) return stack;
-  guarded([&] { stack.frames = walk(thread.object, spot); });
+  if (vmprof_rb_thread_state(thread.native) == VMPROF_ENDED) return stack;
+  guarded([&] { stack.frames = walk(thread, spot); });
   const auto entry =
       std::find_if(stack.frames.rbegin(), stack.frames.rend(),
                    [](const vmprof_frame& frame) { return frame.kind == VMPROF_FRAME_SCRIPT; });
@@ -65,13 +65,13 @@ Stack capture_stack(const Thread& thread, vmprof_rb_spot spot) noexcept {
 
 void answer(Thread& thread) {
   if (thread.mutator == nullptr) return;
-  if (thread.has_lanes.load(std::memory_order_relaxed) && thread.has_lanes.exchange(false)) {
+  if (vmprof_poll(thread.mutator) == 0 && !thread.has_lanes.load(std::memory_order_relaxed)) return;
+  follow_name(thread);
+  if (thread.has_lanes.exchange(false)) {
     for (const Lane lane : {Lane::before_collector, Lane::marking, Lane::sweeping}) {
       answer_lane(thread, lane);
     }
   }
-  if (vmprof_poll(thread.mutator) == 0) return;
-  follow_name(thread);
   if (vmprof_sample_begin(thread.mutator) != 0) commit_stack(thread, thread.spot.get());
 }
 

@@ -26,7 +26,8 @@ bool has_requested_since_freeze = false;
 // Written under the VM lock.
 std::int64_t next_naming_ns = 0;
 
-// Both calls only read flags. Ruby's hooks on the collector would do too, but before 3.3 any of
+// Both calls only read flags: Ruby has interned the symbol at boot, so it is not in the heap.
+// Ruby's hooks on the collector would do too, but before 3.3 any of
 // them sends every allocation down a slow path.
 std::optional<Lane> find_collector_lane() {
   if (rb_during_gc() == 0) return std::nullopt;
@@ -45,7 +46,7 @@ void set_aside(Thread& thread, Lane lane, vmprof_rb_spot spot) {
 void set_aside_earlier_time() {
   const std::scoped_lock gate(threads().gate());
   for (const auto& [object, thread] : threads().all()) {
-    if (thread->mutator == nullptr || !vmprof_rb_holds_vm_lock(object)) continue;
+    if (thread->mutator == nullptr || !vmprof_rb_holds_vm_lock(thread->native)) continue;
     set_aside(*thread, Lane::before_collector, thread->spot.get());
   }
 }
@@ -82,7 +83,7 @@ vmprof_thread_state thread_state(void* /*context*/, void* thread, vmprof_thread_
   const std::scoped_lock gate(threads().gate());
   const Thread& asked = *static_cast<Thread*>(thread);
   if (asked.mutator == nullptr) return VMPROF_ENDED;
-  const vmprof_thread_state known = vmprof_rb_thread_state(asked.object);
+  const vmprof_thread_state known = vmprof_rb_thread_state(asked.native);
   return known == VMPROF_RUNNING ? guess : known;
 }
 
@@ -92,16 +93,16 @@ void request(void* /*context*/, void* thread, vmprof_thread_state state) {
   if (asked.mutator == nullptr) return;
   has_requested_since_freeze = true;
   if (state == VMPROF_RUNNING) last_activity_ns = now_ns();
-  const bool is_holder = vmprof_rb_holds_vm_lock(asked.object);
-  const vmprof_rb_spot spot = is_holder ? vmprof_rb_peek(asked.object) : vmprof_rb_spot{};
+  const bool is_holder = vmprof_rb_holds_vm_lock(asked.native);
+  const vmprof_rb_spot spot = is_holder ? vmprof_rb_peek(asked.native) : vmprof_rb_spot{};
   asked.spot.put(spot);
   if (is_holder && collector_lane) set_aside(asked, *collector_lane, spot);
-  vmprof_rb_trigger(asked.object);
+  vmprof_rb_trigger(asked.native);
 }
 
 void ask_for_job() {
   const std::scoped_lock gate(threads().gate());
-  vmprof_rb_trigger(rb_thread_current());
+  vmprof_rb_trigger(RTYPEDDATA_DATA(rb_thread_current()));
 }
 
 bool is_naming_due() { return now_ns() >= next_naming_ns; }

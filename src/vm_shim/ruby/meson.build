@@ -67,6 +67,7 @@ foreach name : get_option('ruby').disabled() ? [] : get_option('rubies')
 endforeach
 
 ruby_install_dir = get_option('libdir') / 'vmprof/ruby'
+ruby_shim = []
 if rubies.length() > 0
   subdir('lib')
 endif

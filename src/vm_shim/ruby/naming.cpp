@@ -50,11 +50,6 @@ auto place_of(VALUE code) {
   return std::ranges::lower_bound(noted_methods(), code, {}, &NotedMethod::code);
 }
 
-std::string_view text_of(VALUE string) {
-  if (!RB_TYPE_P(string, T_STRING)) return {};
-  return {RSTRING_PTR(string), static_cast<std::size_t>(RSTRING_LEN(string))};
-}
-
 // Without the address that Ruby shows for an anonymous one, so that their methods fold.
 std::string module_name(VALUE module) {
   std::string name(text_of(rb_mod_name(module)));
@@ -108,7 +103,8 @@ std::string name_of(VALUE function) {
   const bool is_noted = noted != noted_methods().end() && noted->code == function;
   const std::string_view method = text_of(rb_profile_frame_method_name(function));
   std::string_view label = text_of(rb_profile_frame_label(function));
-  if (label.empty()) label = method;  // a C method
+  // A C method has no label, and from 3.4 on evaluated code has lost its method's.
+  if (label.empty() || (label == "<compiled>" && !method.empty())) label = method;
   if (method.empty() || !label.ends_with(method)) return std::string(label);
   // What is left of the label is such as "block (2 levels) in ".
   label.remove_suffix(method.size());

@@ -5,10 +5,17 @@
 #include <ruby.h>
 
 #include <cstdint>
+#include <string_view>
 
 #include "vmprof/vmprof.h"
 
 namespace vmprof::ruby {
+
+// Empty for anything but a String.
+inline std::string_view text_of(VALUE string) {
+  if (!RB_TYPE_P(string, T_STRING)) return {};
+  return {RSTRING_PTR(string), static_cast<std::size_t>(RSTRING_LEN(string))};
+}
 
 void describe_function(void* context, const vmprof_frame* frame, const vmprof_frame* caller,
                        vmprof_function_info* out);

@@ -63,13 +63,7 @@ VALUE stop_at_exit(VALUE /*id*/, VALUE /*data*/, int /*argc*/, const VALUE* /*ar
 }
 
 void attach(VALUE thread, pid_t tid) {
-  VALUE name = rb_funcall(thread, rb_intern("name"), 0);
-  guarded([&] {
-    const bool is_named = RB_TYPE_P(name, T_STRING);
-    threads().attach(thread, tid,
-                     is_named ? std::string(RSTRING_PTR(name), RSTRING_LEN(name)) : "");
-  });
-  RB_GC_GUARD(name);
+  guarded([&] { threads().attach(thread, tid); });
 }
 
 void on_thread_event(rb_event_flag_t event, VALUE /*data*/, VALUE thread, ID /*method*/,

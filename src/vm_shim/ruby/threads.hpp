@@ -43,6 +43,7 @@ class SharedSpot {
 struct Thread {
   // Fixed once it is listed.
   VALUE object = 0;
+  vmprof_rb_thread native = nullptr;
   pid_t tid = 0;
   vmprof_mutator* mutator = nullptr;
 
@@ -55,8 +56,7 @@ struct Thread {
   std::atomic<vmprof_thread_state> reported_state{VMPROF_RUNNING};
 
   // Written under the VM lock.
-  std::string kernel_name;
-  std::int64_t next_name_check_ns = 0;
+  std::string name;  // empty if it has none
 };
 
 class Threads {
@@ -73,8 +73,7 @@ class Threads {
     if (last_current_ == nullptr || last_current_->object != object) last_current_ = find(object);
     return last_current_;
   }
-  // `name` is empty for a thread that has none.
-  void attach(VALUE object, pid_t tid, std::string name);
+  void attach(VALUE object, pid_t tid);
   void detach(VALUE object);
   // Ruby tells nobody, under the VM lock, of a thread that ends by an exception or Thread#kill.
   void detach_ended();
@@ -86,13 +85,12 @@ class Threads {
   std::mutex gate_;
   Map all_;
   Thread* last_current_ = nullptr;  // saves a look-up for each allocation
-  int unnamed_count_ = 0;
+  int count_ = 0;
 };
 
 Threads& threads();
 
-// Updates the `thread` label after a Thread#name=, which Ruby passes on to the kernel. Asking Ruby
-// would run its hooks and interrupts. Needs the VM lock, or a frozen VM.
+// Updates the `thread` label after a Thread#name=. Needs the VM lock, or a frozen VM.
 void follow_name(Thread& thread);
 
 }  // namespace vmprof::ruby

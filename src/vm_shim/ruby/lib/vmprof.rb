@@ -51,14 +51,13 @@ module Vmprof
     def c_string(value) = value.to_s.b.delete("\0")
 
     def flags_for(name, value)
+      flag = name == :trace ? "--trace" : "--trace-#{name}"
       return [] unless value
-      return [name == :trace ? "--trace" : "--trace-#{name}"] if value == true
+      return [flag] if value == true
 
-      values = value.is_a?(Array) ? value : [value]
-      return ["--trace=#{quoted(values.join(","))}"] if name == :trace
-      return ["--trace-report=#{quoted(values.join(","))}"] if name == :report
-
-      values.map { |each| "--trace-#{name}=#{quoted(each)}" }
+      values = [value].flatten
+      values = [values.join(",")] if %i[trace report].include?(name)
+      values.map { |each| "#{flag}=#{quoted(each)}" }
     end
 
     def quoted(value) = "'#{value.to_s.gsub("'") { %('"'"') }}'"

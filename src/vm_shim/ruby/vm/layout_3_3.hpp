@@ -4,19 +4,45 @@
 #pragma once
 
 #include <ruby.h>
+#include <ruby/debug.h>
+#include <sys/prctl.h>
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
+#include <optional>
+#include <span>
 
 // Exported for Ruby's own extensions.
 extern "C" std::size_t rb_gc_obj_slot_size(VALUE object);
+extern "C" unsigned int rb_iseq_line_no(const void* code, std::size_t offset);
 
 namespace vmprof::ruby::layout {
+
+// rb_iseq_t
+struct Code {
+  struct Body {
+    unsigned int type;
+    unsigned int size;
+    const VALUE* instructions;
+  };
+  VALUE flags;
+  VALUE wrapper;
+  const Body* body;
+
+  // A pc points past the instruction that is running. 0 if it is not one of this code's.
+  [[nodiscard]] unsigned int line_at(const void* pc) const {
+    const VALUE offset =
+        (reinterpret_cast<VALUE>(pc) - reinterpret_cast<VALUE>(body->instructions)) / sizeof(VALUE);
+    return offset - 1 < body->size ? rb_iseq_line_no(this, offset - 1) : 0;
+  }
+};
 
 // rb_control_frame_t
 struct Frame {
   const VALUE* pc;
   const VALUE* stack_pointer;
-  const void* code;
+  const Code* code;
   VALUE self;
   const VALUE* environment;
   const void* block_code;
@@ -66,8 +92,24 @@ struct MethodEntry {
   VALUE owner;
 };
 
-inline const ThreadHead* head_of(VALUE thread) {
-  return static_cast<const ThreadHead*>(RTYPEDDATA_DATA(thread));
+inline const ThreadHead* head_of(const void* thread) {
+  return static_cast<const ThreadHead*>(thread);
+}
+
+// Which word of a thread holds its name, found by naming this one for a moment.
+inline std::optional<std::size_t> find_name_in_thread() {
+  const VALUE thread = rb_thread_current();
+  const void* data = RTYPEDDATA_DATA(thread);
+  const std::span words(static_cast<const VALUE*>(data),
+                        RTYPEDDATA_TYPE(thread)->function.dsize(data) / sizeof(VALUE));
+  std::array<char, 16> kernel_name{};
+  prctl(PR_GET_NAME, kernel_name.data());
+  const VALUE name = rb_funcall(thread, rb_intern("name"), 0);
+  rb_funcall(thread, rb_intern("name="), 1, rb_str_new_cstr("vmprof"));
+  const auto found = std::ranges::find(words, rb_funcall(thread, rb_intern("name"), 0));
+  rb_funcall(thread, rb_intern("name="), 1, name);
+  prctl(PR_SET_NAME, kernel_name.data());
+  return found == words.end() ? std::nullopt : std::optional<std::size_t>(found - words.begin());
 }
 
 // Null for any other of the VM's internal objects.
@@ -82,8 +124,9 @@ inline const MethodEntry* as_method_entry(VALUE internal) {
 // method.
 inline bool is_as_expected() {
   const VALUE thread = rb_thread_current();
-  if (head_of(thread)->self != thread) return false;
-  const Context& context = *head_of(thread)->context;
+  const ThreadHead* head = head_of(RTYPEDDATA_DATA(thread));
+  if (head->self != thread) return false;
+  const Context& context = *head->context;
   const auto top = reinterpret_cast<VALUE>(context.top);
   const auto end = reinterpret_cast<VALUE>(context.end());
   if (top < reinterpret_cast<VALUE>(context.stack) || top >= end) return false;

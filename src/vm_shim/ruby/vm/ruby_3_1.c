@@ -38,7 +38,7 @@ static void (*job)(void*);
 static bool is_job_queued;
 static struct handler handlers[VM_INSTRUCTION_SIZE];  // by address
 
-static rb_thread_t* thread_of(VALUE thread) { return RTYPEDDATA_DATA(thread); }
+static rb_thread_t* thread_of(vmprof_rb_thread thread) { return thread; }
 static rb_ractor_t* main_ractor(void) { return ruby_current_vm_ptr->ractor.main_ractor; }
 
 static int compare_handlers(const void* left, const void* right) {
@@ -90,7 +90,7 @@ static void interrupt(rb_execution_context_t* ec) {
   __atomic_fetch_or(&ec->interrupt_flag, POSTPONED_JOB_INTERRUPT_MASK, __ATOMIC_SEQ_CST);
 }
 
-void vmprof_rb_trigger(VALUE thread) {
+void vmprof_rb_trigger(vmprof_rb_thread thread) {
   queue_job();
   rb_execution_context_t* own = PEEK(thread_of(thread)->ec);
   interrupt(own);
@@ -100,12 +100,12 @@ void vmprof_rb_trigger(VALUE thread) {
 
 void vmprof_rb_enter_job(void) { __atomic_store_n(&is_job_queued, false, __ATOMIC_SEQ_CST); }
 
-bool vmprof_rb_holds_vm_lock(VALUE thread) {
+bool vmprof_rb_holds_vm_lock(vmprof_rb_thread thread) {
   return PEEK(main_ractor()->threads.gvl.owner) == thread_of(thread);
 }
 
 // The frame may be half written or gone by now, so nothing in it is followed.
-vmprof_rb_spot vmprof_rb_peek(VALUE thread) {
+vmprof_rb_spot vmprof_rb_peek(vmprof_rb_thread thread) {
   const rb_execution_context_t* ec = PEEK(thread_of(thread)->ec);
   const rb_control_frame_t* frame = PEEK(ec->cfp);
   if (frame == NULL) return (vmprof_rb_spot){NULL, NULL, NULL};
@@ -131,32 +131,34 @@ size_t vmprof_rb_slot_size(VALUE object) {
 }
 
 // Ruby moves the pc on by a word while the hook runs.
-vmprof_rb_spot vmprof_rb_allocating_spot(VALUE thread) {
+vmprof_rb_spot vmprof_rb_allocating_spot(vmprof_rb_thread thread) {
   vmprof_rb_spot spot = vmprof_rb_peek(thread);
   if (spot.pc != NULL) spot.pc = (const VALUE*)spot.pc - 1;
   return spot;
 }
 
-vmprof_thread_state vmprof_rb_thread_state(VALUE thread) {
+vmprof_thread_state vmprof_rb_thread_state(vmprof_rb_thread thread) {
   const rb_thread_t* state = thread_of(thread);
   if (state->status == THREAD_KILLED) return VMPROF_ENDED;
   const bool waits = state->status == THREAD_RUNNABLE && !vmprof_rb_holds_vm_lock(thread);
   return waits ? VMPROF_WAITING_VM : VMPROF_RUNNING;
 }
 
+VALUE vmprof_rb_thread_name(vmprof_rb_thread thread) { return thread_of(thread)->name; }
+
 static bool is_in(const rb_iseq_t* code, const VALUE* pc) {
   return pc >= code->body->iseq_encoded && pc <= code->body->iseq_encoded + code->body->iseq_size;
 }
 
-size_t vmprof_rb_walk(VALUE thread, vmprof_rb_spot spot, vmprof_frame* frames, size_t capacity,
-                      void (*note_method)(VALUE code, VALUE method)) {
+size_t vmprof_rb_walk(vmprof_rb_thread thread, vmprof_rb_spot spot, vmprof_frame* frames,
+                      size_t capacity, void (*note_method)(VALUE code, VALUE method)) {
   const rb_execution_context_t* ec = thread_of(thread)->ec;
   if (ec->cfp == NULL || ec->vm_stack == NULL) return 0;
   // The outermost frame is a dummy.
   const rb_control_frame_t* end = RUBY_VM_END_CONTROL_FRAME(ec) - 1;
   // Every return is a safepoint, so the frame that was peeked at is nearly always still there.
   const rb_control_frame_t* peeked = spot.frame;
-  if (peeked < ec->cfp || peeked >= end || peeked->iseq != spot.code) peeked = NULL;
+  if (peeked < ec->cfp || peeked > end || peeked->iseq != spot.code) peeked = NULL;
 
   size_t count = 0;
   for (const rb_control_frame_t* at = peeked != NULL ? peeked : ec->cfp;
@@ -235,7 +237,7 @@ void vmprof_rb_describe_instruction(VALUE function, uint32_t position,
     offset = end;
     opcode = opcode_at(body, offset);
   }
-  out->line = (int32_t)rb_iseq_line_no(code, opcode < 0 ? next : offset + 1);
+  out->line = (int32_t)rb_iseq_line_no(code, opcode < 0 && next > 0 ? next - 1 : offset);
   out->offset = opcode < 0 ? VMPROF_NO_OFFSET : offset;
   out->opcode = opcode < 0 ? NULL : rb_vm_insn_name_base + rb_vm_insn_name_offset[opcode];
 }

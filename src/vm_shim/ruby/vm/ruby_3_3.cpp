@@ -8,6 +8,7 @@
 #include <ruby/thread.h>
 
 #include <cstdlib>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -22,6 +23,7 @@ using namespace vmprof::ruby;
 namespace {
 
 rb_postponed_job_handle_t job;
+std::optional<size_t> name_index;
 std::atomic<VALUE> holder;  // written under the gate
 
 // Runs under the scheduler's lock. Only RESUMED comes with the VM lock.
@@ -85,6 +87,7 @@ const char* vmprof_rb_prepare(void (*function)(void*)) {
     return "with RUBY_MN_THREADS, Ruby's threads have no clocks of their own";
   }
   if (!layout::is_as_expected()) return "this build of Ruby lays out its stack in an unknown way";
+  name_index = layout::find_name_in_thread();
   job = rb_postponed_job_preregister(0, function, nullptr);
   if (job == POSTPONED_JOB_HANDLE_INVALID) return "Ruby's table of postponed jobs is full";
   holder = rb_thread_current();
@@ -98,7 +101,7 @@ const char* vmprof_rb_prepare(void (*function)(void*)) {
 
 void vmprof_rb_reset_after_fork() { holder = Qundef; }  // someone, until the job finds out who
 
-void vmprof_rb_trigger(VALUE /*thread*/) { rb_postponed_job_trigger(job); }
+void vmprof_rb_trigger(vmprof_rb_thread /*thread*/) { rb_postponed_job_trigger(job); }
 
 void vmprof_rb_enter_job() { vmprof_rb_await_thaw(); }
 
@@ -109,17 +112,23 @@ void vmprof_rb_await_thaw() {
   holder = current;
 }
 
-bool vmprof_rb_holds_vm_lock(VALUE thread) { return holder == thread; }
+bool vmprof_rb_holds_vm_lock(vmprof_rb_thread thread) {
+  return holder == layout::head_of(thread)->self;
+}
 
 // The frame may be half written or gone by now, so nothing in it is followed.
-vmprof_rb_spot vmprof_rb_peek(VALUE thread) {
-  const layout::Frame* frame = peek(peek(layout::head_of(thread)->context)->top);
-  return {frame, frame == nullptr ? nullptr : peek(frame->code), nullptr};
+vmprof_rb_spot vmprof_rb_peek(vmprof_rb_thread thread) {
+  const layout::Context* context = peek(layout::head_of(thread)->context);
+  const layout::Frame* frame = peek(context->top);
+  if (frame == nullptr) return {};
+  // The compiler's placeholder has code but no pc, and is the one frame to end without a safepoint.
+  if (frame < context->end() && peek(frame->pc) == nullptr && peek(frame->code) != nullptr) ++frame;
+  return {frame, peek(frame->code), peek(frame->pc)};
 }
 
 size_t vmprof_rb_slot_size(VALUE object) { return rb_gc_obj_slot_size(object); }
 
-vmprof_rb_spot vmprof_rb_allocating_spot(VALUE /*thread*/) { return {}; }
+vmprof_rb_spot vmprof_rb_allocating_spot(vmprof_rb_thread /*thread*/) { return {}; }
 
 bool vmprof_rb_freeze() {
   if (holder != 0) return false;
@@ -129,27 +138,34 @@ bool vmprof_rb_freeze() {
 
 void vmprof_rb_thaw() {}  // leaving the gate does it
 
-vmprof_thread_state vmprof_rb_thread_state(VALUE thread) {
-  const Thread* known = threads().find(thread);
+vmprof_thread_state vmprof_rb_thread_state(vmprof_rb_thread thread) {
+  const Thread* known = threads().find(layout::head_of(thread)->self);
   return known == nullptr ? VMPROF_RUNNING : known->reported_state.load();
 }
 
-size_t vmprof_rb_walk(VALUE thread, vmprof_rb_spot spot, vmprof_frame* frames, size_t capacity,
-                      void (*note_method)(VALUE, VALUE)) {
+VALUE vmprof_rb_thread_name(vmprof_rb_thread thread) {
+  return name_index ? static_cast<const VALUE*>(thread)[*name_index] : Qnil;
+}
+
+size_t vmprof_rb_walk(vmprof_rb_thread thread, vmprof_rb_spot spot, vmprof_frame* frames,
+                      size_t capacity, void (*note_method)(VALUE, VALUE)) {
   const layout::Context& context = *layout::head_of(thread)->context;
   if (context.top == nullptr || context.stack == nullptr) return 0;
   // Every return is a safepoint, so the frame that was peeked at is nearly always still there.
   const auto* first = static_cast<const layout::Frame*>(spot.frame);
-  if (first < context.top || first >= context.end() || first->code != spot.code) {
+  if (first < context.top || first > context.end() || first->code != spot.code) {
     first = context.top;
   }
 
-  ScriptFrames scripts(thread, static_cast<size_t>(context.end() - context.top));
+  ScriptFrames scripts(layout::head_of(thread)->self,
+                       static_cast<size_t>(context.end() - context.top));
   size_t count = 0;
   for (const layout::Frame* at = context.top; at < context.end() && count < capacity; ++at) {
     if (at->is_script()) {
-      const auto [method, line] = scripts.next();
+      auto [method, line] = scripts.next();
       if (at < first || method == 0) continue;
+      const bool is_peeked = at == spot.frame && at->code == spot.code;
+      if (const uint32_t earlier = is_peeked ? at->code->line_at(spot.pc) : 0) line = earlier;
       const VALUE function = at->is_method() ? method : reinterpret_cast<VALUE>(at->code);
       if (function != method) note_method(function, method);
       frames[count++] = {reinterpret_cast<vmprof_cell>(function), line, VMPROF_FRAME_SCRIPT, 0};

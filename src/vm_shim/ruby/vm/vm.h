@@ -17,6 +17,10 @@ extern "C" {
 // A VALUE. Ruby's public and private headers cannot be included together.
 typedef unsigned long vmprof_rb_value;
 
+// The structure behind a Thread object. The sampler must not read the object itself: compaction
+// protects the heap's pages, and catches reads of them only on Ruby's own threads.
+typedef void* vmprof_rb_thread;
+
 // Where a thread was when its sample was requested, which is a little before its next safepoint.
 // Only a hint: it is checked against the stack before use.
 typedef struct vmprof_rb_spot {
@@ -31,13 +35,13 @@ void vmprof_rb_reset_after_fork(void);
 
 // Has the job run at the next safepoint, and before `thread` leaves the call that it is blocked
 // in. Gated.
-void vmprof_rb_trigger(vmprof_rb_value thread);
+void vmprof_rb_trigger(vmprof_rb_thread thread);
 // The job's first call.
 void vmprof_rb_enter_job(void);
 
 // All gated.
-bool vmprof_rb_holds_vm_lock(vmprof_rb_value thread);
-vmprof_rb_spot vmprof_rb_peek(vmprof_rb_value thread);
+bool vmprof_rb_holds_vm_lock(vmprof_rb_thread thread);
+vmprof_rb_spot vmprof_rb_peek(vmprof_rb_thread thread);
 // Succeeds if no thread holds the VM lock. None then runs Ruby until the thaw.
 bool vmprof_rb_freeze(void);
 void vmprof_rb_thaw(void);
@@ -47,15 +51,18 @@ void vmprof_rb_await_thaw(void);
 
 // Only in the hook on new objects.
 size_t vmprof_rb_slot_size(vmprof_rb_value object);
-vmprof_rb_spot vmprof_rb_allocating_spot(vmprof_rb_value thread);
+vmprof_rb_spot vmprof_rb_allocating_spot(vmprof_rb_thread thread);
 
 // VMPROF_WAITING_VM, VMPROF_ENDED, or VMPROF_RUNNING for neither. Gated or locked.
-vmprof_thread_state vmprof_rb_thread_state(vmprof_rb_value thread);
+vmprof_thread_state vmprof_rb_thread_state(vmprof_rb_thread thread);
+
+// A String or nil. Calling Thread#name would run the program's hooks and interrupts. Locked.
+vmprof_rb_value vmprof_rb_thread_name(vmprof_rb_thread thread);
 
 // Writes the frames of the thread's current fiber, innermost first, and returns how many. A full
 // buffer may not hold them all. A frame's cell is a method entry or an instruction sequence.
 // `note_method` is told the method entry that an instruction sequence is part of. Locked.
-size_t vmprof_rb_walk(vmprof_rb_value thread, vmprof_rb_spot spot, vmprof_frame* frames,
+size_t vmprof_rb_walk(vmprof_rb_thread thread, vmprof_rb_spot spot, vmprof_frame* frames,
                       size_t capacity,
                       void (*note_method)(vmprof_rb_value code, vmprof_rb_value method));
 

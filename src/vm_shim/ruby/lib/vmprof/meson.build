@@ -1,11 +1,10 @@
 foreach name : ['extension.rb', 'launch.rb', 'rack.rb']
-  ruby_files += fs.copyfile(name, install: true, install_dir: ruby_install_dir / 'vmprof')
+  ruby_shim += fs.copyfile(name, install: true, install_dir: ruby_install_dir / 'vmprof')
 endforeach
 
-ruby_extensions = []
 foreach ruby : rubies
   name = 'ruby_' + ruby['series'].underscorify()
-  ruby_extensions += shared_module(
+  ruby_shim += shared_module(
     name,
     ruby_shim_sources + ruby['sources'] + claim_sources,
     name_prefix: '',

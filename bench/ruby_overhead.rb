@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+# How much each profiler slows Ruby down, at 1000 Hz. They take turns in one process, in random
+# order, so that the machine's drift cancels; the control shows what is left of it.
+#
+# usage: RUBYLIB=build/src/vm_shim/ruby/lib ruby bench/ruby_overhead.rb [ROUNDS]
+# stackprof and Vernier take part if they can be required.
+require "vmprof"
+
+def fibonacci(index) = index < 2 ? index : fibonacci(index - 1) + fibonacci(index - 2)
+
+JOBS = {
+  "calls" => -> { fibonacci(29) },
+  "objects" => lambda do
+    kept = []
+    100_000.times { |id| kept[id % 1000] = { id:, title: "order #{id}" } }
+  end
+}.freeze
+
+def available?(library)
+  require library
+  true
+rescue LoadError
+  false
+end
+
+def vmprof(trace) = ->(&job) { Vmprof.profile(trace:, report: :none, &job) }
+
+profilers = { "plain" => ->(&job) { job.call }, "control" => ->(&job) { job.call } }
+%w[cpu alloc heap].each { |trace| profilers["vmprof #{trace}"] = vmprof(trace) }
+if available?("stackprof")
+  profilers["stackprof"] = ->(&job) { StackProf.run(mode: :wall, interval: 1000, &job) }
+end
+profilers["Vernier"] = ->(&job) { Vernier.profile(interval: 1000, &job) } if available?("vernier")
+
+def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+
+# Without starting and stopping, which a long run does not feel.
+def seconds(profiler, job)
+  spent = nil
+  GC.start
+  profiler.call do
+    start = now
+    job.call
+    spent = now - start
+  end
+  spent
+end
+
+JOBS.each do |title, job|
+  rounds = Array.new(Integer(ARGV.fetch(0, 60))) do
+    profilers.to_a.shuffle.to_h.transform_values { |profiler| seconds(profiler, job) }
+  end
+  profilers.each_key.drop(1).each do |name|
+    ratios = rounds.map { |round| round[name] / round["plain"] }.sort
+    percent = 100 * (ratios[ratios.size / 2] - 1)
+    puts format("%<title>-8s %<percent>+6.1f%%  %<name>s", title:, percent:, name:)
+  end
+end

@@ -1,0 +1,27 @@
+# frozen_string_literal: true
+
+# Work that knows its own cost.
+module Work
+  module_function
+
+  def cpu = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+  def wall = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+
+  def count(limit)
+    done = 0
+    done += 1 while done < limit
+  end
+
+  # Repeats the block, or else counts, for this much CPU time.
+  def seconds(duration)
+    deadline = cpu + duration
+    (block_given? ? yield : count(10_000)) while cpu < deadline
+  end
+
+  # Prints the name, and the nanoseconds that the block took.
+  def measure(name, clock = :cpu)
+    start = send(clock)
+    yield
+    $stdout.write("#{name} #{((send(clock) - start) * 1e9).round}\n")
+  end
+end

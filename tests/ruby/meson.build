@@ -1,0 +1,24 @@
+# The same tests for each Ruby that the shim was built for. True: it compares sampled shares.
+ruby_tests = {
+  'api': false,
+  'collector': false,
+  'memory': false,
+  'real_programs': false,
+  'shares': true,
+  'stacks': false,
+  'survival': false,
+}
+foreach ruby : rubies
+  foreach name, runs_alone : ruby_tests
+    test(
+      'ruby @0@ @1@'.format(ruby['series'], name),
+      pytest,
+      args: pytest_args + [meson.current_source_dir() / 'test_@0@.py'.format(name)],
+      env: pytest_env + {'VMPROF_TEST_RUBY': ruby['program'].full_path()},
+      depends: [vmprof_command, lua_preload, lua_module] + ruby_shim,
+      suite: ['ruby', 'ruby-' + ruby['series']],
+      is_parallel: not runs_alone,
+      timeout: 180,
+    )
+  endforeach
+endforeach

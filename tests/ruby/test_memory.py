@@ -1,0 +1,101 @@
+"""The alloc and heap channels, against Ruby's own counters."""
+
+import pprof
+import pytest
+from pprof import names, total, within
+
+# At 64 KiB a sample, 5% is four standard deviations from about 6,500 samples on.
+CHURN = """\
+Point = Struct.new(:x, :y)
+def churn
+  2_500_000.times do |i|
+    Point.new(i, i)
+    $pair = [i, i]
+    $text = +"text"
+    Object.new
+  end
+end
+def counters
+  return [GC.stat(:total_allocated_objects), 40] unless GC.respond_to?(:stat_heap)
+
+  GC.stat_heap.values.flat_map { _1.values_at(:total_allocated_objects, :slot_size) }
+end
+before = counters
+churn
+pools = counters.each_slice(2).zip(before.each_slice(2)).map { |(a, size), (b, _)| [a - b, size] }
+puts pools.sum(&:first), pools.sum { |count, size| count * size }
+"""
+
+
+def test_allocations_agree_with_the_vms_counters(profile):
+    result = profile(CHURN, "--trace=alloc")
+    objects, size = map(int, result.stdout.split())
+    samples = list(filter(within("Object#churn"), result.samples))
+    assert total(samples, kind="alloc_objects") == pytest.approx(objects, rel=0.05)
+    assert total(samples, kind="alloc_space") == pytest.approx(size, rel=0.05)
+    for name, line in {"Point": 4, "Array": 5, "Object": 7}.items():
+        of_class = [sample for sample in samples if sample.labels["class"] == name]
+        assert total(of_class, kind="alloc_objects") == pytest.approx(2.5e6, rel=0.12), name
+        assert {next(f.line for f in s.frames if f.file) for s in of_class} == {line}, name
+
+
+def test_the_heap_is_what_survives_collection_and_compaction(profile):
+    source = """\
+Kept = Class.new
+Dropped = Class.new
+def keep = Kept.new
+def drop = Dropped.new
+$kept = []
+$dropped = []
+before = (GC.start; GC.stat(:heap_live_slots))
+700_000.times { $dropped << drop; $kept << keep }
+$dropped.clear
+GC.compact
+$kept.pop(200_000).clear
+GC.start
+puts GC.stat(:heap_live_slots) - before
+"""
+    result = profile(source, "--trace=heap")
+    live = [sample for sample in result.samples if sample.labels["class"] in ("Kept", "Dropped")]
+    assert total(live, within("Object#drop"), "inuse_objects") == 0
+    # Some 300 samples: a quarter is four standard deviations.
+    kept = total(live, within("Object#keep"), "inuse_objects")
+    assert kept == pytest.approx(int(result.stdout), rel=0.25)
+
+
+def test_allocations_have_their_threads_tasks_and_labels(profile):
+    source = """\
+require "vmprof"
+def build = Vmprof.label(job: "import") { 100_000.times { Object.new } }
+Thread.new { build }.join
+"""
+    samples = [s for s in profile(source, "--trace=alloc").samples if "Object#build" in names(s)]
+    seen = {(s.labels["thread"], s.labels["task"], s.labels.get("job")) for s in samples}
+    assert ("thread #1", "block in <main>", "import") in seen
+
+
+def test_allocations_reach_the_file_without_time_sampling(profile):
+    source = """\
+300_000.times { Object.new }
+sleep 0.06
+50_000.times { Object.new }
+sleep 0.01 until File.size("profile.pb.gz") > 400
+Process.kill(:KILL, $$)
+"""
+    samples = profile(source, "--trace=alloc", status=-9).samples
+    assert total(samples, kind="alloc_objects") > 150_000
+
+
+def test_a_second_profile_starts_with_an_empty_heap(run_ruby, tmp_path):
+    source = """\
+require "vmprof"
+def first = Array.new(100_000) { Object.new }
+def second = Array.new(100_000) { Object.new }
+Vmprof.profile(trace: :heap, report: :none) { first }
+GC.compact
+$kept = Vmprof.profile(trace: :heap, report: :none, out: "b.pb.gz") { second.tap { GC.compact } }
+"""
+    assert run_ruby(source).stderr == ""
+    samples = pprof.read(tmp_path / "b.pb.gz")
+    assert total(samples, within("Object#first"), "inuse_objects") == 0
+    assert total(samples, within("Object#second"), "inuse_objects") > 40_000
