@@ -41,4 +41,5 @@ if get_option('examples').disable_auto_if(meson.is_subproject()).allowed()
 endif
 if get_option('tests').require(get_option('profiler'), error_message: 'they need the profiler').enabled()
   subdir('tests')
+  subdir('bench')
 endif

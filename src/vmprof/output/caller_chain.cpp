@@ -35,6 +35,12 @@ std::string describe_callers(const Profile& profile, const FunctionNames& names,
   callers.reserve(stack.callers.size());
   for (const LocationId frame : stack.callers) callers.push_back(profile.location(frame).function);
 
+  // A host's nameless way into its scripts ends every chain, and tells nothing.
+  if (callers.size() > 1 && profile.function(callers.back()).kind == FunctionKind::builtin &&
+      profile.text(profile.function(callers.back()).name).starts_with('[')) {
+    callers.pop_back();
+  }
+
   std::string text;
   std::span<const FunctionId> rest = callers;
   for (int links = 0; !rest.empty(); ++links) {

@@ -1,0 +1,54 @@
+-- Does a few milliseconds of the job that each input line names, and prints how long that took.
+local now = require("clocks").wall
+local jobs = {}
+
+local function ackermann(m, n)
+  if m == 0 then return n + 1 end
+  local result = ackermann(m - 1, n == 0 and 1 or ackermann(m, n - 1))
+  return result
+end
+
+local function queens(row, size, columns, rising, falling)
+  if row > size then return 1 end
+  local count = 0
+  for column = 1, size do
+    local a, b, c = 1 << column, 1 << row + column, 1 << size + row - column
+    if columns & a | rising & b | falling & c == 0 then
+      count = count + queens(row + 1, size, columns | a, rising | b, falling | c)
+    end
+  end
+  return count
+end
+
+function jobs.calls()
+  queens(1, 9, 0, 0, 0)
+end
+
+function jobs.loop()
+  local x = 0.5
+  for _ = 1, 1500000 do x = 3.9 * x * (1 - x) end
+end
+
+function jobs.deep()
+  ackermann(2, 300)
+end
+
+function jobs.objects()
+  local recent = {}
+  for id = 1, 20000 do recent[id % 400] = { id = id, tags = { "order", id } } end
+end
+
+local counter = coroutine.wrap(function()
+  for count = 1, math.huge do coroutine.yield(count) end
+end)
+function jobs.switches()
+  for _ = 1, 70000 do counter() end
+end
+
+for name in io.lines() do
+  local warm = now() + 0.002 -- so that the sampler is awake again
+  repeat until now() > warm
+  local start = now()
+  jobs[name]()
+  io.write(now() - start, "\n"):flush()
+end
