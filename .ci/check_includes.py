@@ -3,13 +3,14 @@
 import os
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 PUBLIC = "include/vmprof"
 LAUNCH = "src/vm_shim/launch"
 
 
-def core(*names):
+def core(*names: str) -> set[str]:
     return {f"src/vmprof/{name}" for name in names}
 
 
@@ -18,7 +19,7 @@ BELOW_COLLECTORS = core("runtime", "options", "profile") | {PUBLIC}
 BELOW_LIFECYCLE = BELOW_COLLECTORS | COLLECTORS | core("output")
 
 # What each part may include besides itself. A file belongs to the longest of these that holds it.
-MAY_INCLUDE = {
+MAY_INCLUDE: dict[str, set[str]] = {
     PUBLIC: set(),
     "src/vmprof/profile": set(),
     "src/vmprof/options": core("profile"),
@@ -40,11 +41,11 @@ INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 VM_HEADER = re.compile(r"(.*/)?(lua|lualib|lauxlib|luaconf|ruby)\.h(pp)?|ruby/.*")
 
 
-def part_of(path):
-    return max((part for part in MAY_INCLUDE if path.is_relative_to(part)), key=len, default=None)
+def part_of(path: Path) -> str:
+    return max((part for part in MAY_INCLUDE if path.is_relative_to(part)), key=len, default="")
 
 
-def resolve(root, source, name):
+def resolve(root: Path, source: Path, name: str) -> Path | None:
     """The project's file that an include names, relative to the root; None for a library's."""
     for folder in (source.parent, "src", "include", "."):
         candidate = Path(os.path.normpath(Path(folder, name)))
@@ -53,7 +54,7 @@ def resolve(root, source, name):
     return None
 
 
-def objection(root, source, name):
+def objection(root: Path, source: Path, name: str) -> str | None:
     part = part_of(source)
     if source.is_relative_to("src/vmprof") and VM_HEADER.fullmatch(name):
         return f"the core may not include a VM's header, {name}"
@@ -63,11 +64,11 @@ def objection(root, source, name):
     return None
 
 
-def find_faults(root):
+def find_faults(root: Path) -> Iterator[str]:
     paths = (path for folder in CHECKED_FOLDERS for path in (root / folder).rglob("*"))
     for path in sorted(path for path in paths if path.suffix in SOURCE_SUFFIXES):
         source = path.relative_to(root)
-        if part_of(source) is None:
+        if not part_of(source):
             yield f"{source}: its folder has no rule in .ci/check_includes.py"
             continue
         for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), start=1):

@@ -22,7 +22,7 @@ requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
 """
 
 
-def distinct_stacks(count):
+def distinct_stacks(count: int) -> list[tuple[list[object], list[int], dict[str, str]]]:
     """Random walks, 10 to 50 deep, in a graph where each function calls four, some more often."""
     chance = random.Random(1)
     functions = [invented_profile.Function(f"function_{n}", f"module_{n // 25}.lua", n % 25 * 9 + 1)
@@ -30,7 +30,7 @@ def distinct_stacks(count):
     callees = [chance.sample(range(FUNCTIONS), 4) for _ in functions]
     calls = [[invented_profile.At(function, function.first_line + n, f"f{n}()", n + 1, "CALL")
               for n in range(4)] for function in functions]
-    stacks = {}
+    stacks: dict[tuple[str, ...], list[object]] = {}
     while len(stacks) < count:
         function, stack = 0, []
         for call in chance.choices(range(4), weights=(12, 4, 2, 1), k=chance.randint(10, 50)):
@@ -41,11 +41,11 @@ def distinct_stacks(count):
             for stack in stacks.values()]
 
 
-def report(what, milliseconds):
+def report(what: str, milliseconds: list[float]) -> None:
     print(f"{what}: median {statistics.median(milliseconds):.0f} ms, most {max(milliseconds):.0f}")
 
 
-def main(vmprof, count=100_000):
+def main(vmprof: str, count: str = "100000") -> None:
     with tempfile.TemporaryDirectory() as folder, chromium() as driver:
         profile, page, empty = (Path(folder, name) for name in ("p.pb.gz", "p.html", "one.html"))
         types = [("cpu", "nanoseconds"), ("wall", "nanoseconds")]
@@ -56,10 +56,10 @@ def main(vmprof, count=100_000):
         print(f"converted in {time.perf_counter() - start:.2f} s to "
               f"{page.stat().st_size / 1e6:.1f} MB")
 
-        def open_page(path):
+        def open_page(path: Path) -> float:
             driver.get("about:blank")
             driver.get(path.as_uri())
-            milliseconds = await_paint(driver)
+            milliseconds: float = await_paint(driver)
             assert driver.execute_script("return document.querySelector('#functions td') !== null")
             return milliseconds
 

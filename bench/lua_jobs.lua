@@ -36,6 +36,7 @@ end
 function jobs.objects()
   local recent = {}
   for id = 1, 20000 do recent[id % 400] = { id = id, tags = { "order", id } } end
+  return recent
 end
 
 local counter = coroutine.wrap(function()

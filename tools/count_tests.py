@@ -9,10 +9,10 @@ DOCTEST_SUMMARY = re.compile(r"^\[doctest\] test cases:.*", re.MULTILINE)
 PYTEST_SUMMARY = re.compile(r"^=* ?\d+ \w+.* in [\d.]+s.*", re.MULTILINE)
 
 
-def count_cases(result):
+def count_cases(result: dict[str, str]) -> Counter[str]:
     output = result.get("stdout", "")
     summaries = DOCTEST_SUMMARY.findall(output) or PYTEST_SUMMARY.findall(output) or [""]
-    cases = Counter()
+    cases = Counter[str]()
     for number, outcome in re.findall(r"(\d+) (passed|failed|error)", summaries[-1]):
         cases["passed" if outcome == "passed" else "failed"] += int(number)
     # A crash, a time-out or a sanitizer's report fails a program whatever it printed.
@@ -23,9 +23,9 @@ def count_cases(result):
     return cases
 
 
-def main(log_path):
+def main(log_path: str) -> None:
     with open(log_path, encoding="utf-8") as log:
-        cases = sum((count_cases(json.loads(line)) for line in log), Counter())
+        cases = sum((count_cases(json.loads(line)) for line in log), Counter[str]())
     print(f"{cases['passed']} passed, {cases['failed']} failed")
 
 

@@ -1,6 +1,7 @@
 #include "vmprof/native/debug_lines.hpp"
 
 #include <filesystem>
+#include <ranges>
 
 namespace vmprof {
 namespace {
@@ -79,15 +80,15 @@ std::vector<SourceFrame> DebugLines::at(std::uintptr_t address) const {
   Dwarf_Files* files = nullptr;
   lib.dwarf_getsrcfiles(&unit, &files, nullptr);
   std::vector<SourceFrame> frames;
-  for (auto function = functions.rbegin(); function != functions.rend(); ++function) {
-    const char* name = text_of(*function, DW_AT_linkage_name);
-    if (name == nullptr) name = text_of(*function, DW_AT_name);
+  for (Dwarf_Die& function : std::views::reverse(functions)) {
+    const char* name = text_of(function, DW_AT_linkage_name);
+    if (name == nullptr) name = text_of(function, DW_AT_name);
     frame.function = name == nullptr ? "" : name;
-    frame.first_line = number_of(*function, DW_AT_decl_line);
+    frame.first_line = number_of(function, DW_AT_decl_line);
     frames.push_back(frame);
-    const auto call_file = static_cast<std::size_t>(number_of(*function, DW_AT_call_file));
+    const auto call_file = static_cast<std::size_t>(number_of(function, DW_AT_call_file));
     frame.file = whole_path(unit, lib.dwarf_filesrc(files, call_file, nullptr, nullptr));
-    frame.line = number_of(*function, DW_AT_call_line);
+    frame.line = number_of(function, DW_AT_call_line);
   }
   return frames;
 }
