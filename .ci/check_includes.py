@@ -14,7 +14,7 @@ def core(*names: str) -> set[str]:
     return {f"src/vmprof/{name}" for name in names}
 
 
-COLLECTORS = core("sampling", "native", "memory", "probes", "causal")
+COLLECTORS = core("sampling", "native", "memory", "timeline", "probes", "causal")
 BELOW_COLLECTORS = core("runtime", "options", "profile") | {PUBLIC}
 BELOW_LIFECYCLE = BELOW_COLLECTORS | COLLECTORS | core("output")
 

@@ -49,6 +49,12 @@ install_for_building() { install_packages "${build_packages[@]}"; }
 
 install_for_testing() { install_packages "${build_packages[@]}" "${test_packages[@]}"; }
 
+install_node_packages() {
+  [[ $root/node_modules/.package-lock.json -nt $root/package-lock.json ]] && return
+  command -v npm >/dev/null || install_packages npm
+  npm ci --prefix "$root" --no-audit --no-fund --ignore-scripts --loglevel=error >&2
+}
+
 # configure FOLDER [MESON_OPTION...]
 configure() {
   local folder=$1

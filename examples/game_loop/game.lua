@@ -24,8 +24,20 @@ for i = 1, 200 do
   birds[i] = { x = i * 7 % 80, y = i * 5 % 24, steer = coroutine.wrap(fly) }
 end
 
-function update()
+-- Too slow for one frame, as the report's section on frames shows.
+local function save_game()
+  local lines = {}
+  for i, bird in ipairs(birds) do
+    for j, other in ipairs(birds) do
+      lines[#lines + 1] = ("%d %d %.3f %.3f"):format(i, j, other.x - bird.x, other.y - bird.y)
+    end
+  end
+  return table.concat(lines, "\n")
+end
+
+function update(frame)
   for _, bird in ipairs(birds) do bird:steer() end
+  if frame % 150 == 0 then save_game() end
 end
 
 function draw(frame)

@@ -188,7 +188,8 @@ typedef enum vmprof_channel {
   VMPROF_WALL = 2,
   VMPROF_NATIVE = 4,
   VMPROF_ALLOC = 8,
-  VMPROF_HEAP = 16
+  VMPROF_HEAP = 16,
+  VMPROF_TIMELINE = 32
 } vmprof_channel;
 
 /* The channels of the profile under way, as a sum; 0 unless started. [any; safe] */
@@ -332,6 +333,13 @@ VMPROF_API vmprof_labels vmprof_labels_with(vmprof_profiler* profiler, vmprof_la
 
 /* Labels all the mutator's samples from now on. Returns the set before. [any; safe] */
 VMPROF_API vmprof_labels vmprof_set_labels(vmprof_mutator* mutator, vmprof_labels labels);
+
+/* ---- Frames ---------------------------------------------------------------------------------- */
+
+/* Ends the calling thread's frame, or tick, and begins its next. The report then gives frame times,
+ * and what ran in the slowest frames. It takes no lock, and does nothing unless a profile is
+ * running; NULL is ignored. [any; may allocate] */
+VMPROF_API void vmprof_mark_frame(vmprof_profiler* profiler);
 
 /* ---- The collector's part -------------------------------------------------------------------- */
 

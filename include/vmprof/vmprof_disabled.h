@@ -79,6 +79,7 @@ VMPROF_API vmprof_labels vmprof_set_labels(vmprof_mutator* mutator, vmprof_label
 }
 VMPROF_API void vmprof_mark_referenced_cells(vmprof_profiler* profiler, vmprof_visit_fn visit,
                                              void* context) {}
+VMPROF_API void vmprof_mark_frame(vmprof_profiler* profiler) {}
 VMPROF_API void vmprof_collection_begin(vmprof_profiler* profiler) {}
 VMPROF_API void vmprof_collection_end(vmprof_profiler* profiler) {}
 VMPROF_API void vmprof_name_samples(vmprof_profiler* profiler) {}

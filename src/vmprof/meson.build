@@ -46,6 +46,7 @@ subdir('runtime')
 subdir('sampling')
 subdir('native')
 subdir('memory')
+subdir('timeline')
 subdir('lifecycle')
 subdir('api')
 

@@ -105,6 +105,27 @@ TEST_CASE_FIXTURE(Profiled, "a running thread is attached by its id, and has its
   CHECK(samples("thread") == Totals{{"other", 5}});
 }
 
+TEST_CASE_FIXTURE(Profiled, "each thread marks frames of its own") {
+  vmprof_mark_frame(nullptr);
+  vmprof_mark_frame(profiler);
+  start();
+  const auto play = [&](const char* name, int frames) {
+    vmprof_mutator* own = vmprof_attach(profiler, name, nullptr);
+    for (int frame = 0; frame <= frames; ++frame) {
+      vmprof_mark_frame(profiler);
+      work(own, first, 2);
+    }
+    vmprof_detach(profiler, own);
+  };
+  {
+    const std::jthread render(play, "render", 40);
+    const std::jthread physics(play, "physics", 50);
+  }
+  stop();
+  CHECK(contains(reports.at(0), "Frames of render: 40;"));
+  CHECK(contains(reports.at(0), "Frames of physics: 50;"));
+}
+
 TEST_CASE_FIXTURE(Profiled, "the sampler thread does not run while paused") {
   start();
   work(mutator, first, 2);

@@ -11,6 +11,7 @@ core_tests = executable(
   'naming_test.cpp',
   'native_test.cpp',
   'sampling_test.cpp',
+  'timeline_test.cpp',
   dependencies: [core_dep, doctest_dep, rapidcheck_dep],
   kwargs: core_test_options,
 )

@@ -6,6 +6,9 @@
 
 #include "core/recording.hpp"
 #include "vmprof/lifecycle/session.hpp"
+#include "vmprof/memory/memory_channels.hpp"
+#include "vmprof/timeline/frame_marks.hpp"
+#include "vmprof/timeline/timeline_channel.hpp"
 
 namespace vmprof::test {
 
@@ -56,7 +59,8 @@ class InventedProgram final : public Clock {
 
 struct Simulation {
   Simulation(std::string_view flags, std::vector<Phase> phases)
-      : program(std::move(phases)), session(parse(flags), vm, program, recorder, memory, messages) {
+      : program(std::move(phases)),
+        session(parse(flags), vm, program, recorder, collectors, messages) {
     recorder.add(mutator);
     session.sampler().add(mutator);
     session.resume();
@@ -97,8 +101,11 @@ struct Simulation {
   LabelSets label_sets;
   Recorder recorder{vm, host, label_sets};
   MemoryChannels memory{recorder};
+  TimelineChannel timeline{recorder};
+  FrameMarks frames{program, recorder};
+  std::vector<Collector*> collectors{&memory, &timeline, &frames};
   Messages messages{host, recorder};
-  Mutator mutator{program, {}, "main", nullptr};
+  Mutator mutator{program, ThreadHandle::current(), "main", nullptr};
   Session session;
 };
 

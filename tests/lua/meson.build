@@ -4,3 +4,4 @@ lua_test_depends = [vmprof_command, lua_preload, lua_module, clocks_module]
 subdir('exact')
 subdir('harmless')
 subdir('native')
+subdir('timeline')

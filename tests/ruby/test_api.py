@@ -1,6 +1,8 @@
 """The ways in: `require "vmprof"`, the Rack middleware and the command."""
 
+import json
 import os
+import re
 from pathlib import Path
 
 import pprof
@@ -169,3 +171,23 @@ def test_an_installed_command_reaches_ruby(run, run_ruby, build_dir, tmp_path, f
     done = run_ruby(source, command, "run", "--", env=env)
     assert "Work.count" in done.stderr
     assert done.stdout == run_ruby(source, env=env).stdout
+
+
+def test_a_slow_frame_is_explained_and_threads_get_their_tracks(profile, tmp_path):
+    source = """\
+require "vmprof"
+def autosave = Work.seconds(0.2)
+Thread.new do
+  Thread.current.name = "game"
+  501.times do |frame|
+    Work.seconds(0.0005)
+    autosave if frame == 321
+    Vmprof.mark_frame
+  end
+end.join
+"""
+    report = profile(source, "--trace-out=p.json").stderr
+    assert "\nFrames: 500; median " in report
+    assert re.search(r"frame 321 at .*\n +\d+ ms +0  Object#autosave ", report), report
+    threads = json.loads((tmp_path / "p.json").read_text())["threads"]
+    assert sum(t["markers"]["length"] for t in threads if t["name"] == "game") >= 500

@@ -163,7 +163,8 @@ TEST_CASE("options: a refusal names the cause") {
       {"--trace-everything", "unknown flag --trace-everything"},
       {"cpu", "'cpu' is no flag; flags begin with --trace"},
       {"--trace=wal",
-       "--trace=wal: 'wal' is not among the channels (cpu, wall, native, alloc, heap); did you "
+       "--trace=wal: 'wal' is not among the channels (cpu, wall, native, alloc, heap, timeline); "
+       "did you "
        "mean wall?"},
       {"--trace-out", "--trace-out needs a value, as in --trace-out=FILE"},
       {"--trace-paused=1", "--trace-paused takes no value"},
@@ -244,6 +245,23 @@ TEST_CASE("options: %p is the pid and %% a percent sign") {
   CHECK(expand_path("%p/a-%p-%%p-%%%p-%x-%", 42) == "42/a-42-%p-%42-%x-%");
   CHECK(is_per_process(parsed("--trace-out=a --trace-out=b%p")));
   CHECK_FALSE(is_per_process(parsed("--trace-out=b%%p")));
+}
+
+TEST_CASE("options: %t is the time, which rotation needs in every output") {
+  CHECK(expand_path("%t-%%t", 1, 1'709'251'199'987'654'321) == "20240229T235959.987Z-%t");
+  CHECK_NOTHROW(check_rotation(parsed("--trace-rotate=60 --trace-out=%t.txt")));
+  CHECK_NOTHROW(check_rotation(parsed("--trace-rotate=60 --trace-rotate=off")));
+  CHECK_THROWS_AS(check_rotation(parsed("--trace-rotate=60")), Error);
+  CHECK_THROWS_AS(check_rotation(parsed("--trace-rotate=1 --trace-out=%t --trace-out=%%t")), Error);
+  CHECK(refusal("--trace-rotate=0").starts_with("--trace-rotate"));
+}
+
+TEST_CASE("options: a .json file turns the timeline on, and that needs samples of time") {
+  CHECK(parsed("--trace-out=a.json").channels == parsed("--trace=cpu,timeline").channels);
+  CHECK(parsed("--trace-out=a.json --trace=wall").channels ==
+        parsed("--trace=wall,timeline").channels);
+  CHECK_FALSE(parsed("--trace=wall,timeline").channels.cpu);
+  CHECK(parsed("--trace=alloc,timeline").channels.cpu);
 }
 
 TEST_CASE("options: an escaped path expands to itself") {

@@ -122,7 +122,7 @@ TEST_CASE("output file: the ending picks the format") {
   CHECK(format_of("a.txt/b.pprof") == OutputFormat::pprof);
   CHECK(format_of("a.folded") == OutputFormat::folded);
   CHECK(format_of("a.txt") == OutputFormat::text);
-  CHECK_THROWS_WITH_AS(format_of("a.gz"), Contains(".pb.gz, .pprof, .folded, .html or .txt"),
+  CHECK_THROWS_WITH_AS(format_of("a.gz"), Contains(".pb.gz, .pprof, .folded, .json, .html or .txt"),
                        Error);
 }
 

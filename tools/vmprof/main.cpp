@@ -75,7 +75,7 @@ CLI::App* add_report(CLI::App& app, ReportRequest& request) {
   CLI::App* report = app.add_subcommand("report", "Merge profiles, and print or convert them");
   report->add_option("FILE", request.inputs, "Profiles in pprof format");
   report->add_option("-o,--output", request.output,
-                     "Write a .pb.gz, .pprof, .folded, .html or .txt");
+                     "Write a .pb.gz, .pprof, .folded, .json, .html or .txt");
   return report->allow_extras()->footer(
       "  --trace-report=F,S,B  functions, callstacks and bytecodes shown (default 10,3,5)");
 }

@@ -41,6 +41,7 @@ void run_command(Options options, const Command& command) {
   if (command.words.empty())
     throw Error("run needs a command, as in: vmprof run -- lua5.4 app.lua");
   const std::vector<std::string> words = prepare_lua_command(prepare_ruby_command(command));
+  check_rotation(options);
   for (std::string& output : options.outputs) {
     check_output(output);
     output = anchor_here(output);

@@ -46,6 +46,11 @@ int save(lua_State* L) {
   return push_status(L, vmprof_save(vmprof_lua_profiler(), luaL_checkstring(L, 1)));
 }
 
+int mark_frame(lua_State* /*L*/) {
+  vmprof_mark_frame(vmprof_lua_profiler());
+  return 0;
+}
+
 int push_text(lua_State* L) {
   const auto* text = static_cast<const std::string_view*>(lua_touserdata(L, 1));
   lua_pushlstring(L, text->data(), text->size());
@@ -103,13 +108,14 @@ int vmprof_lua_open(lua_State* L) {
   using namespace vmprof::lua;
   if (!is_lua_54()) return luaL_error(L, "vmprof: %s", other_lua_message);
   if (vmprof_lua_profiler() == nullptr) return raise_last_error(L);
-  static constexpr std::array<luaL_Reg, 8> functions{{{"start", start},
+  static constexpr std::array<luaL_Reg, 9> functions{{{"start", start},
                                                       {"pause", control<vmprof_pause>},
                                                       {"resume", control<vmprof_resume>},
                                                       {"stop", control<vmprof_stop>},
                                                       {"report", report},
                                                       {"save", save},
                                                       {"label", label},
+                                                      {"mark_frame", mark_frame},
                                                       {nullptr, nullptr}}};
   luaL_newmetatable(L, label_scope_type);
   lua_pushcfunction(L, close_label_scope);

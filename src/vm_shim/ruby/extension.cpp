@@ -52,6 +52,11 @@ VALUE resume_profile(VALUE /*self*/) { return checked(vmprof_resume(profiler()))
 
 VALUE stop_profile(VALUE /*self*/) { return checked(stop()); }
 
+VALUE mark_frame(VALUE /*self*/) {
+  vmprof_mark_frame(profiler());
+  return Qnil;
+}
+
 VALUE save(VALUE /*self*/, VALUE path) {
   const char* text = StringValueCStr(path);
   settle();
@@ -102,6 +107,7 @@ void define_module() {
   rb_define_singleton_method(native, "stop", stop_profile, 0);
   rb_define_singleton_method(native, "save", save, 1);
   rb_define_singleton_method(native, "report", report, 0);
+  rb_define_singleton_method(native, "mark_frame", mark_frame, 0);
   rb_define_singleton_method(native, "labels", labels, 0);
   rb_define_singleton_method(native, "labels_with", labels_with, 3);
   rb_define_singleton_method(native, "labels=", set_labels, 1);

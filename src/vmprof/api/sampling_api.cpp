@@ -87,6 +87,10 @@ vmprof_labels vmprof_set_labels(vmprof_mutator* mutator, vmprof_labels labels) {
   return mutator_of(mutator).set_labels(labels);
 }
 
+void vmprof_mark_frame(vmprof_profiler* profiler) {
+  if (profiler != nullptr) attempt([&] { profiler->frames().mark(); });
+}
+
 void vmprof_mark_referenced_cells(vmprof_profiler* profiler, vmprof_visit_fn visit, void* context) {
   attempt([&] { profiler->recorder().mark(visit, context); });
 }

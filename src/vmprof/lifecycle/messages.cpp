@@ -30,6 +30,10 @@ void Messages::warn(const std::string& text) {
     const std::scoped_lock lock(mutex_);
     if (!said_.insert(text).second) return;
   }
+  say(text);
+}
+
+void Messages::say(const std::string& text) {
   const std::string line = printable(text);
   if (!host_.send_message(line)) print("vmprof: " + line + "\n");
 }

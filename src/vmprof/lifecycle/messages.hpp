@@ -20,6 +20,8 @@ class Messages {
 
   // Says each text once, and notes it in the profile.
   void warn(const std::string& text);
+  // A line that is no part of the profile.
+  void say(const std::string& text);
   void print_report(const Options& options);
   std::string render(const ReportOptions& options);
 

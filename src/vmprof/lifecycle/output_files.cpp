@@ -12,14 +12,16 @@
 
 namespace vmprof {
 
-OutputFiles::OutputFiles(const Options& options, Recorder& recorder, Messages& messages)
-    : recorder_(recorder),
-      messages_(messages),
+OutputFiles::OutputFiles(const Options& options, std::int64_t start_unix_ns,
+                         const std::string& directory, Messages& messages)
+    : messages_(&messages),
       report_(report_options(options)),
       has_corrections_(options.channels.heap) {
+  check_rotation(options);
   std::set<std::string> seen;
   for (const std::string& pattern : options.outputs) {
-    const std::string given = expand_path(pattern, getpid());
+    const std::string given =
+        std::filesystem::path(directory) / expand_path(pattern, getpid(), start_unix_ns);
     const OutputFormat format = format_of(given);
     check_writable(given);
     // The program may change its directory.
@@ -42,20 +44,20 @@ void OutputFiles::append(Stream& stream, const std::string& bytes) {
     stream.is_complete = true;
   } catch (const Error& error) {
     stream.is_complete = false;
-    if (!std::exchange(stream.has_warned, true)) messages_.warn(error.what());
+    if (!std::exchange(stream.has_warned, true)) messages_->warn(error.what());
   }
 }
 
-void OutputFiles::flush() {
+void OutputFiles::flush(const Lender& with_profile) {
   if (streams_.empty()) return;
   std::string bytes;
-  recorder_.with_profile([&](const Profile& profile) { bytes = encoder_.encode_new(profile); });
+  with_profile([&](const Profile& profile) { bytes = encoder_.encode_new(profile); });
   for (Stream& stream : streams_) append(stream, bytes);
   has_flushed_ = true;
 }
 
-bool OutputFiles::finish() {
-  flush();
+bool OutputFiles::finish(const Lender& with_profile) {
+  flush(with_profile);
   bool is_complete = std::ranges::all_of(streams_, &Stream::is_complete);
   // pprof counts negative samples into its total, so such a stream ends as their sum.
   for (const Stream& stream : streams_) {
@@ -67,9 +69,9 @@ bool OutputFiles::finish() {
   }
   for (const std::string& path : final_paths_) {
     try {
-      recorder_.with_profile([&](const Profile& profile) { save(profile, path, report_); });
+      with_profile([&](const Profile& profile) { save(profile, path, report_); });
     } catch (const Error& error) {
-      messages_.warn(error.what());
+      messages_->warn(error.what());
       is_complete = false;
     }
   }

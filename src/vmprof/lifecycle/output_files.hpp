@@ -1,6 +1,7 @@
 // The files that --trace-out names: pprof ones grow as the run goes on, the others come at its end.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,15 +11,21 @@
 
 namespace vmprof {
 
+// The files of one profile.
 class OutputFiles {
  public:
-  // Throws if a file cannot be written. Later failures are one warning a file.
-  OutputFiles(const Options& options, Recorder& recorder, Messages& messages);
+  // Calls its argument with the profile, holding whatever lock that takes.
+  using Lender = std::function<void(const std::function<void(const Profile&)>&)>;
+
+  // Throws if a file cannot be written. Later failures are one warning a file. Relative paths start
+  // from `directory`, or from the current one if that is empty.
+  OutputFiles(const Options& options, std::int64_t start_unix_ns, const std::string& directory,
+              Messages& messages);
 
   [[nodiscard]] bool has_streams() const { return !streams_.empty(); }
-  void flush();
+  void flush(const Lender& with_profile);
   // False if any file is incomplete.
-  bool finish();
+  bool finish(const Lender& with_profile);
 
  private:
   struct Stream {
@@ -30,8 +37,7 @@ class OutputFiles {
 
   void append(Stream& stream, const std::string& bytes);
 
-  Recorder& recorder_;
-  Messages& messages_;
+  Messages* messages_;
   ReportOptions report_;
   PprofEncoder encoder_;
   bool has_corrections_;  // a live heap is kept current by adding negative samples

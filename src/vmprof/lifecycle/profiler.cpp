@@ -23,12 +23,6 @@ std::string numbered_thread_name(int number) {
   return name.data() + (" #" + std::to_string(number));
 }
 
-// What the parent's threads owned cannot be destroyed in a child. It stays reachable from here.
-void abandon(void* object) {
-  static auto* const abandoned = new std::vector<void*>;
-  abandoned->push_back(object);
-}
-
 }  // namespace
 
 Profiler::Profiler(const vmprof_vm& vm, const Clock& clock) : vm_(vm), clock_(clock) {
@@ -46,16 +40,16 @@ bool Profiler::configure(const std::function<void(Options&)>& change) {
 }
 
 void Profiler::begin_session(const Options& options) {
-  auto session = std::make_unique<Session>(options, vm_, clock_, recorder_, memory_, messages_);
+  auto session = std::make_unique<Session>(options, vm_, clock_, recorder_, collectors_, messages_);
   for (const auto& mutator : mutators_) session->sampler().add(*mutator);
   inbox_.toggles = 0;
   inbox_.should_stop = false;
   thread_ = std::make_unique<SamplerThread>(inbox_.doorbell, [this] { return step(); });
   last_options_ = options;
-  channels_ = (options.channels.cpu ? VMPROF_CPU : 0) | (options.channels.wall ? VMPROF_WALL : 0) |
-              (options.channels.native ? VMPROF_NATIVE : 0) |
-              (options.channels.alloc ? VMPROF_ALLOC : 0) |
-              (options.channels.heap ? VMPROF_HEAP : 0);
+  channels_ =
+      (options.channels.cpu ? VMPROF_CPU : 0) | (options.channels.wall ? VMPROF_WALL : 0) |
+      (options.channels.native ? VMPROF_NATIVE : 0) | (options.channels.alloc ? VMPROF_ALLOC : 0) |
+      (options.channels.heap ? VMPROF_HEAP : 0) | (options.channels.timeline ? VMPROF_TIMELINE : 0);
   session_ = std::move(session);
   inbox_.is_started = true;
   announce_channels();
@@ -191,19 +185,20 @@ void Profiler::detach(Mutator& mutator) {
 }
 
 void Profiler::before_fork() {
-  for (std::mutex* lock :
-       {&control_, &mutex_, &recorder_.fork_lock(), &memory_.blocks().fork_lock(),
-        &label_sets_.fork_lock(), &messages_.fork_lock(), &host_.fork_lock()}) {
+  for (std::mutex* lock : {&control_, &mutex_, &recorder_.fork_lock()}) lock->lock();
+  for (Collector* collector : collectors_) collector->before_fork();
+  for (std::mutex* lock : {&label_sets_.fork_lock(), &messages_.fork_lock(), &host_.fork_lock()}) {
     lock->lock();
   }
   forking_thread_ = gettid();
 }
 
 void Profiler::after_fork(bool in_child) {
-  for (std::mutex* lock : {&host_.fork_lock(), &messages_.fork_lock(), &label_sets_.fork_lock(),
-                           &memory_.blocks().fork_lock(), &recorder_.fork_lock()}) {
+  for (std::mutex* lock : {&host_.fork_lock(), &messages_.fork_lock(), &label_sets_.fork_lock()}) {
     lock->unlock();
   }
+  for (Collector* collector : collectors_) collector->after_fork(in_child);
+  recorder_.fork_lock().unlock();
   const std::scoped_lock others(std::adopt_lock, control_, mutex_);
   if (!in_child) return;
   try {
@@ -222,7 +217,7 @@ void Profiler::restart_in_child() {
   reset_signal_routes_after_fork();
   unroute_signals(inbox_);
   abandon(recorder_.release_profile());
-  memory_.set_running(false);
+  for (Collector* collector : collectors_) collector->set_running(false);
   announce_channels();
   for (auto& mutator : mutators_) {
     const bool lives_on = mutator->thread().tid == forking_thread_;

@@ -12,6 +12,9 @@
 #include "vmprof/lifecycle/inbox.hpp"
 #include "vmprof/lifecycle/process_events.hpp"
 #include "vmprof/lifecycle/session.hpp"
+#include "vmprof/memory/memory_channels.hpp"
+#include "vmprof/timeline/frame_marks.hpp"
+#include "vmprof/timeline/timeline_channel.hpp"
 
 namespace vmprof {
 
@@ -26,6 +29,7 @@ class Profiler : private ProcessObserver {
   Recorder& recorder() { return recorder_; }
   Messages& messages() { return messages_; }
   MemoryChannels& memory() { return memory_; }
+  FrameMarks& frames() { return frames_; }
 
   // Changes the options of the next start, wholly or not at all. Returns whether they ask for one.
   bool configure(const std::function<void(Options&)>& change);
@@ -64,6 +68,9 @@ class Profiler : private ProcessObserver {
   LabelSets label_sets_;
   Recorder recorder_{vm_, host_, label_sets_};
   MemoryChannels memory_{recorder_};
+  TimelineChannel timeline_{recorder_};
+  FrameMarks frames_{clock_, recorder_};
+  const std::vector<Collector*> collectors_{&memory_, &timeline_, &frames_};
   Messages messages_{host_, recorder_};
   Inbox inbox_;
   std::atomic<bool> stops_on_termination_{false};

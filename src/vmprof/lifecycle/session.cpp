@@ -1,9 +1,16 @@
 #include "vmprof/lifecycle/session.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <chrono>
+#include <filesystem>
+#include <utility>
 
 #include "vmprof/native/native_channel.hpp"
+#include "vmprof/profile/error.hpp"
+#include "vmprof/profile/hash.hpp"
 
 namespace vmprof {
 namespace {
@@ -18,20 +25,34 @@ double time_budget_percent(const Options& options) {
   return options.budget_percent * (is_shared ? 1 - least_memory_share : 1);
 }
 
+std::int64_t unix_now_ns() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+// Containers repeat pids, but hardly to the nanosecond.
+std::int64_t rotation_id(std::int64_t start_unix_ns) {
+  const std::array<std::int64_t, 2> identity{getpid(), start_unix_ns};
+  return static_cast<std::int64_t>(hash_bytes(std::as_bytes(std::span(identity))) >> 1 | 1);
+}
+
 }  // namespace
 
 Session::Session(Options options, const vmprof_vm& vm, const Clock& clock, Recorder& recorder,
-                 MemoryChannels& memory, Messages& messages)
+                 std::span<Collector* const> collectors, Messages& messages)
     : options_(std::move(options)),
       clock_(clock),
       recorder_(recorder),
-      memory_(memory),
+      collectors_(collectors),
       messages_(messages),
-      files_(options_, recorder, messages),
+      first_start_unix_ns_(unix_now_ns()),
+      files_(options_, first_start_unix_ns_, {}, messages),
       sampler_(vm, clock, recorder, options_.channels.wall,
                Pacer(options_.rate_hz, time_budget_percent(options_),
                      static_cast<std::uint64_t>(clock.now_ns()))),
-      next_flush_ns_(clock.now_ns() + flush_interval_ns) {
+      next_flush_ns_(clock.now_ns() + flush_interval_ns),
+      next_rotation_ns_(options_.rotate_ns > 0 ? options_.rotate_ns : Collector::never) {
+  std::error_code ignored;
+  directory_ = std::filesystem::current_path(ignored);
   const RecordingRules rules{
       .cpu = options_.channels.cpu,
       .wall = options_.channels.wall,
@@ -41,13 +62,19 @@ Session::Session(Options options, const vmprof_vm& vm, const Clock& clock, Recor
       .names = {options_.redact, options_.fold},
       .make_native = options_.channels.native ? make_native_channel : nullptr};
   recorder_.begin(rules);
-  memory_.begin(rules);
+  recorder_.with_folder([&](SampleFolder& folder) { describe_run(folder, unix_now_ns(), part_); });
+  for (Collector* collector : collectors_) collector->begin(options_);
   share_budget();
-  recorder_.with_profile([&](Profile& profile) {
-    const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
-    profile.run().start_unix_ns = now.count();
-    profile.run().rate_asked_hz = samples_time() ? options_.rate_hz : 0;
-  });
+}
+
+void Session::describe_run(SampleFolder& folder, std::int64_t start_unix_ns,
+                           std::int64_t part) const {
+  folder.start(clock_.now_ns(), start_unix_ns);
+  RunInfo& run = folder.profile().run();
+  run.rate_asked_hz = samples_time() ? options_.rate_hz : 0;
+  if (options_.rotate_ns == 0) return;
+  run.rotation_id = rotation_id(first_start_unix_ns_);
+  run.rotation_part = part;
 }
 
 std::int64_t Session::active_ns() const {
@@ -56,7 +83,8 @@ std::int64_t Session::active_ns() const {
 
 void Session::share_budget() {
   const double budget = options_.budget_percent / 100;
-  memory_.set_budget(std::max(budget - sampler_.share(), budget * least_memory_share));
+  const double left = std::max(budget - sampler_.share(), budget * least_memory_share);
+  for (Collector* collector : collectors_) collector->set_budget(left);
 }
 
 bool Session::is_out_of_time() const {
@@ -68,18 +96,19 @@ void Session::resume() {
   resumed_at_ns_ = clock_.now_ns();
   is_flushed_ = false;
   sampler_.resume();
-  memory_.set_running(true);
+  for (Collector* collector : collectors_) collector->set_running(true);
 }
 
 void Session::pause() {
   if (is_paused()) return;
-  memory_.set_running(false);
+  for (Collector* collector : collectors_) collector->set_running(false);
   sampler_.pause();
   earlier_active_ns_ = active_ns();
   resumed_at_ns_.reset();
 }
 
 std::optional<std::int64_t> Session::step() {
+  const std::int64_t collectors_wait_ns = is_paused() ? Collector::never : step_collectors();
   if (is_paused()) {
     recorder_.collect();  // or the last samples would hold their cells for the whole pause
     if (is_flushed_ || !files_.has_streams()) return std::nullopt;
@@ -87,6 +116,7 @@ std::optional<std::int64_t> Session::step() {
     sampler_.run_round();
     share_budget();
   }
+  if (!is_paused() && active_ns() >= next_rotation_ns_ && !is_out_of_time()) rotate();
   if (clock_.now_ns() >= next_flush_ns_) {
     flush();
     is_flushed_ = is_paused();
@@ -94,32 +124,82 @@ std::optional<std::int64_t> Session::step() {
   }
   std::int64_t wait_ns = next_flush_ns_ - clock_.now_ns();
   if (!is_paused()) {
+    wait_ns = std::min({wait_ns, collectors_wait_ns, next_rotation_ns_ - active_ns()});
     if (samples_time()) wait_ns = std::min(wait_ns, sampler_.next_round_ns() - clock_.now_ns());
     if (options_.duration_ns > 0) wait_ns = std::min(wait_ns, options_.duration_ns - active_ns());
   }
   return std::max<std::int64_t>(0, wait_ns);
 }
 
+std::int64_t Session::step_collectors() {
+  std::int64_t wait_ns = Collector::never;
+  for (Collector* collector : collectors_) wait_ns = std::min(wait_ns, collector->step());
+  return wait_ns;
+}
+
+OutputFiles::Lender Session::current_profile() {
+  return [this](const auto& use) { recorder_.with_profile(use); };
+}
+
 void Session::flush() {
   if (!files_.has_streams()) return;
   recorder_.collect();
   update_run_info();
-  files_.flush();
+  files_.flush(current_profile());
+}
+
+Session::Totals Session::totals() const {
+  const Sampler::Statistics& statistics = sampler_.statistics();
+  Totals totals{active_ns(), statistics.cost_ns, statistics.rounds, statistics.thinned_rounds};
+  for (const Collector* collector : collectors_) totals.cost_ns += collector->cost_ns();
+  return totals;
 }
 
 void Session::update_run_info() {
-  memory_.take_snapshot();
-  const Sampler::Statistics& statistics = sampler_.statistics();
+  for (Collector* collector : collectors_) collector->update();
+  accounted_ = totals();
   recorder_.with_profile([&](Profile& profile) {
-    profile.run().duration_ns = active_ns();
-    profile.run().counters["sampling_cost_ns"] = statistics.cost_ns + memory_.cost_ns();
-    if (const std::int64_t clamped = memory_.absurd_costs(); clamped > 0) {
-      profile.run().counters["allocation_costs_clamped"] = clamped;
-    }
-    if (statistics.thinned_rounds > statistics.rounds / 20) {
+    profile.run().duration_ns = accounted_.active_ns - before_profile_.active_ns;
+    profile.run().counters["sampling_cost_ns"] = accounted_.cost_ns - before_profile_.cost_ns;
+    if (accounted_.thinned_rounds - before_profile_.thinned_rounds >
+        (accounted_.rounds - before_profile_.rounds) / 20) {
       profile.run().notes.insert("sampling was thinned to stay within --trace-budget");
     }
   });
+}
+
+// Sampling goes on, and the old files are written without the recorder's lock. If the new ones
+// cannot be, the profile carries on in the old ones until the next attempt.
+void Session::rotate() {
+  next_rotation_ns_ = (active_ns() / options_.rotate_ns + 1) * options_.rotate_ns;
+  // Even if the calendar clock is set back, no name recurs.
+  files_start_unix_ns_ = std::max(unix_now_ns(), files_start_unix_ns_ + ns_per_second / 1000);
+  std::optional<OutputFiles> other_files;
+  try {
+    other_files.emplace(options_, files_start_unix_ns_, directory_, messages_);
+    is_rotation_failing_ = false;
+  } catch (const Error& error) {
+    if (!std::exchange(is_rotation_failing_, true)) {
+      messages_.warn(std::string("a rotation was skipped: ") + error.what());
+    }
+    return;
+  }
+  recorder_.collect();
+  update_run_info();
+  const auto ended = recorder_.rotate([&](Translator& translate, SampleFolder& next) {
+    describe_run(next, unix_now_ns(), part_ + 1);
+    std::vector<Recorder::Commit> commits;
+    commits.reserve(collectors_.size());
+    for (Collector* collector : collectors_)
+      commits.push_back(collector->carry_over(translate, next));
+    return commits;
+  });
+  ++part_;
+  before_profile_ = accounted_;
+  std::swap(files_, *other_files);
+  earlier_files_are_complete_ &=
+      other_files->finish([&](const auto& use) { use(ended->profile()); });
+  next_flush_ns_ = clock_.now_ns();
 }
 
 bool Session::finish() {
@@ -127,10 +207,16 @@ bool Session::finish() {
   recorder_.collect();
   recorder_.give_up_unnamed();
   update_run_info();
-  memory_.end();
-  const bool is_complete = files_.finish();
-  if (options_.report.enabled) messages_.print_report(options_);
-  return is_complete;
+  for (Collector* collector : collectors_) collector->end();
+  const bool is_complete = files_.finish(current_profile());
+  if (options_.report.enabled) {
+    if (part_ > 1) {
+      messages_.say("this report covers the last of " + std::to_string(part_) +
+                    " rotations; `vmprof report` merges their pprof files");
+    }
+    messages_.print_report(options_);
+  }
+  return is_complete && earlier_files_are_complete_;
 }
 
 }  // namespace vmprof

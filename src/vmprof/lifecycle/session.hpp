@@ -1,10 +1,12 @@
-// One profile, from start to stop: when to sample, when to flush and when to end.
+// One profile, from start to stop: when to sample, when to flush, when to rotate and when to end.
 #pragma once
 
 #include <optional>
+#include <span>
+#include <string>
 
 #include "vmprof/lifecycle/output_files.hpp"
-#include "vmprof/memory/memory_channels.hpp"
+#include "vmprof/runtime/collector.hpp"
 #include "vmprof/sampling/sampler.hpp"
 
 namespace vmprof {
@@ -14,7 +16,7 @@ class Session {
  public:
   // Begins paused. Throws before it replaces the recorder's profile, if an output is unwritable.
   Session(Options options, const vmprof_vm& vm, const Clock& clock, Recorder& recorder,
-          MemoryChannels& memory, Messages& messages);
+          std::span<Collector* const> collectors, Messages& messages);
 
   [[nodiscard]] const Options& options() const { return options_; }
   Sampler& sampler() { return sampler_; }
@@ -26,29 +28,52 @@ class Session {
   // Does what is due. Returns how long until the next thing is, or nothing while paused.
   std::optional<std::int64_t> step();
   void flush();
-  // Brings the profile's account of the run, and its live heap, up to date.
+  // Brings the profile's account of the run, and what the collectors hold, up to date.
   void update_run_info();
   // Prints the report and completes the files. False if any is incomplete.
   bool finish();
 
  private:
+  // What has added up since the session began. A profile gets the part since it did.
+  struct Totals {
+    std::int64_t active_ns = 0;
+    std::int64_t cost_ns = 0;
+    std::int64_t rounds = 0;
+    std::int64_t thinned_rounds = 0;
+  };
+
   [[nodiscard]] std::int64_t active_ns() const;
+  [[nodiscard]] Totals totals() const;
   [[nodiscard]] bool samples_time() const {
     return options_.channels.cpu || options_.channels.wall;
   }
   void share_budget();
+  std::int64_t step_collectors();
+  void describe_run(SampleFolder& folder, std::int64_t start_unix_ns, std::int64_t part) const;
+  void rotate();
+  OutputFiles::Lender current_profile();
 
   Options options_;
   const Clock& clock_;
   Recorder& recorder_;
-  MemoryChannels& memory_;
+  std::span<Collector* const> collectors_;
   Messages& messages_;
+  std::int64_t first_start_unix_ns_;
   OutputFiles files_;
+  std::string directory_;  // the program may leave it before a rotation
   Sampler sampler_;
   std::optional<std::int64_t> resumed_at_ns_;
   std::int64_t earlier_active_ns_ = 0;
   std::int64_t next_flush_ns_;
   bool is_flushed_ = true;
+
+  std::int64_t files_start_unix_ns_ = first_start_unix_ns_;
+  Totals before_profile_;
+  Totals accounted_;               // at the last update
+  std::int64_t next_rotation_ns_;  // in active time
+  std::int64_t part_ = 1;
+  bool earlier_files_are_complete_ = true;
+  bool is_rotation_failing_ = false;
 };
 
 }  // namespace vmprof

@@ -68,4 +68,10 @@ void LiveBlocks::publish(const std::function<void(const SampledBlock&, int)>& ch
   }
 }
 
+void LiveBlocks::for_each(const std::function<void(const Block&)>& visit) {
+  const std::scoped_lock lock(mutex_);
+  for (const Block& block : freed_) visit(block);
+  for (const auto& [address, block] : blocks_) visit(block);
+}
+
 }  // namespace vmprof

@@ -41,6 +41,9 @@ class LiveBlocks {
   // lose. Under the recorder's lock.
   void publish(const std::function<void(const SampledBlock&, int)>& change);
 
+  // Visits the live blocks, and the freed ones that the profile still has.
+  void for_each(const std::function<void(const Block&)>& visit);
+
   std::mutex& fork_lock() { return mutex_; }
 
  private:

@@ -1,6 +1,9 @@
 #include "vmprof/memory/memory_channels.hpp"
 
 #include <cmath>
+#include <utility>
+
+#include "vmprof/profile/memory_names.hpp"
 
 namespace vmprof {
 namespace {
@@ -10,12 +13,12 @@ constexpr std::int64_t idle_check_bytes = 16 * 1024;
 
 }  // namespace
 
-void MemoryChannels::begin(const RecordingRules& rules) {
+void MemoryChannels::begin(const Options& options) {
   end();
-  is_on_ = rules.alloc || rules.heap;
-  tracks_heap_ = rules.heap;
+  is_on_ = options.channels.alloc || options.channels.heap;
+  tracks_heap_ = options.channels.heap;
   is_frozen_ = false;
-  depth_ = rules.depth;
+  depth_ = static_cast<std::uint32_t>(options.depth);
   cost_ns_ = absurd_costs_ = 0;
 }
 
@@ -83,6 +86,29 @@ void MemoryChannels::take_snapshot() {
       folder.fold_memory(*block.stack, {}, {sign * objects, sign * bytes, sign * samples});
     });
   });
+}
+
+void MemoryChannels::update() {
+  take_snapshot();
+  if (const std::int64_t clamped = absurd_costs_.exchange(0); clamped > 0) {
+    recorder_.with_profile([&](Profile& profile) {
+      profile.run().counters[std::string(clamped_costs_counter)] += clamped;
+    });
+  }
+}
+
+// The next profile starts with the last snapshot, so each file has the whole heap.
+Recorder::Commit MemoryChannels::carry_over(Translator& translate, SampleFolder& next) {
+  std::vector<std::pair<LiveBlocks::Block, NamedStack>> renamed;
+  blocks_.for_each([&](const LiveBlocks::Block& block) {
+    if (!block->stack) return;
+    const NamedStack& stack =
+        renamed.emplace_back(block, block->stack->translated(translate)).second;
+    if (block->is_in_profile) next.fold_memory(stack, {}, block->weight);
+  });
+  return [renamed = std::move(renamed)]() mutable {
+    for (auto& [block, stack] : renamed) block->stack = std::move(stack);
+  };
 }
 
 void MemoryChannels::freeze() {

@@ -7,24 +7,24 @@
 #include <atomic>
 
 #include "vmprof/memory/live_blocks.hpp"
-#include "vmprof/runtime/recorder.hpp"
+#include "vmprof/runtime/collector.hpp"
 
 namespace vmprof {
 
 // Thread-safe; a mutator is used only on its own thread.
-class MemoryChannels {
+class MemoryChannels final : public Collector {
  public:
   explicit MemoryChannels(Recorder& recorder) : recorder_(recorder) {}
 
-  // For the session.
-  void begin(const RecordingRules& rules);
-  void set_running(bool is_running);
-  void set_budget(double budget) { budget_.store(budget, std::memory_order_relaxed); }
-  // Makes the profile's `inuse` values those of this moment.
-  void take_snapshot();
-  void end();
-  [[nodiscard]] std::int64_t cost_ns() const { return cost_ns_; }
-  [[nodiscard]] std::int64_t absurd_costs() const { return absurd_costs_; }
+  void begin(const Options& options) override;
+  void set_running(bool is_running) override;
+  void set_budget(double share) override { budget_.store(share, std::memory_order_relaxed); }
+  void update() override;
+  Recorder::Commit carry_over(Translator& translate, SampleFolder& next) override;
+  void end() override;
+  [[nodiscard]] std::int64_t cost_ns() const override { return cost_ns_; }
+  void before_fork() override { blocks_.fork_lock().lock(); }
+  void after_fork(bool /*in_child*/) override { blocks_.fork_lock().unlock(); }
 
   // For the VM: see vmprof.h.
   std::uint32_t begin_sample(Mutator& mutator, std::int64_t size);
@@ -33,6 +33,9 @@ class MemoryChannels {
   void freeze();
 
  private:
+  // Makes the profile's `inuse` values those of this moment.
+  void take_snapshot();
+
   Recorder& recorder_;
   LiveBlocks blocks_;
   // Odd while running. A mutator that finds it changed begins afresh.

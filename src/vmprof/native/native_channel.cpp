@@ -66,6 +66,8 @@ class NativeChannel final : public MachineFrames {
     weave_stacks(machine, hidden, keeps_leaf, stack);
   }
 
+  void forget_names() noexcept override { known_.clear(); }
+
  private:
   struct KnownAddress {
     LoadedObject* object = nullptr;

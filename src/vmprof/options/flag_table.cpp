@@ -25,9 +25,12 @@ struct Channel {
 };
 
 constexpr std::array channels{
-    Channel{"cpu", &Options::Channels::cpu},       Channel{"wall", &Options::Channels::wall},
-    Channel{"native", &Options::Channels::native}, Channel{"alloc", &Options::Channels::alloc},
+    Channel{"cpu", &Options::Channels::cpu},
+    Channel{"wall", &Options::Channels::wall},
+    Channel{"native", &Options::Channels::native},
+    Channel{"alloc", &Options::Channels::alloc},
     Channel{"heap", &Options::Channels::heap},
+    Channel{"timeline", &Options::Channels::timeline},
 };
 
 // from_chars ignores the host's locale. NaN fails the range test.
@@ -127,14 +130,17 @@ Values write_signal(const Options& options) {
   return {options.toggle_signal == 0 ? "none" : signal_name(options.toggle_signal)};
 }
 
-void read_duration(Options& options, std::string_view value) {
-  constexpr std::string_view expected = "a number of seconds from 0.001 to 1e9, or off";
-  const double seconds = value == "off" ? 0 : parse_number(value, 0.001, 1e9, expected);
-  options.duration_ns = std::llround(seconds * ns_per_second);
+template <std::int64_t Options::* Field, int LeastMs>
+void read_seconds(Options& options, std::string_view value) {
+  constexpr double least = LeastMs / 1000.0;
+  const std::string expected = fmt::format("a number of seconds from {} to 1e9, or off", least);
+  const double seconds = value == "off" ? 0 : parse_number(value, least, 1e9, expected);
+  options.*Field = std::llround(seconds * ns_per_second);
 }
 
-Values write_duration(const Options& options) {
-  const std::int64_t ns = options.duration_ns;
+template <std::int64_t Options::* Field>
+Values write_seconds(const Options& options) {
+  const std::int64_t ns = options.*Field;
   return {ns == 0 ? "off" : fmt::format("{}.{:09}", ns / ns_per_second, ns % ns_per_second)};
 }
 
@@ -142,12 +148,12 @@ constexpr std::array flags{
     Flag{.suffix = "",
          .value = Flag::Value::optional,
          .value_name = "CHANNEL,...",
-         .help = "what to measure: cpu, wall, native, alloc, heap (default cpu)",
+         .help = "what to measure: cpu, wall, native, alloc, heap, timeline (default cpu)",
          .read = read_channels,
          .write = write_channels},
     Flag{.suffix = "-out",
          .value_name = "FILE",
-         .help = "write a .pb.gz, .pprof, .folded, .html or .txt; %p is the pid",
+         .help = "write a .pb.gz, .pprof, .folded, .json, .html or .txt; %p: pid, %t: time",
          .list = &Options::outputs},
     Flag{.suffix = "-rate",
          .value_name = "HZ",
@@ -177,6 +183,11 @@ constexpr std::array flags{
          .value_name = "GLOB",
          .help = "rename matching functions and files to GLOB itself",
          .list = &Options::fold},
+    Flag{.suffix = "-rotate",
+         .value_name = "SECONDS",
+         .help = "start new files at this interval, named by %t (default off)",
+         .read = read_seconds<&Options::rotate_ns, 100>,
+         .write = write_seconds<&Options::rotate_ns>},
     Flag{.suffix = "-paused",
          .value = Flag::Value::none,
          .help = "wait for resume() or the signal",
@@ -190,8 +201,8 @@ constexpr std::array flags{
     Flag{.suffix = "-duration",
          .value_name = "SECONDS",
          .help = "stop and report after this long (default off)",
-         .read = read_duration,
-         .write = write_duration},
+         .read = read_seconds<&Options::duration_ns, 1>,
+         .write = write_seconds<&Options::duration_ns>},
 };
 
 }  // namespace

@@ -72,6 +72,15 @@ std::string_view checked_value(const Flag& flag, std::string_view text, std::str
   return value.value_or("");
 }
 
+void add_implied_channels(Options& options) {
+  Options::Channels& channels = options.channels;
+  channels.timeline |= std::ranges::any_of(
+      options.outputs, [](const std::string& path) { return path.ends_with(".json"); });
+  // These two only add to the samples of time.
+  const bool needs_time = channels.native || channels.timeline;
+  if (!channels.wall && (needs_time || !(channels.alloc || channels.heap))) channels.cpu = true;
+}
+
 // The options after one source of flags.
 Options with_flags(Options options, const std::vector<std::string>& texts,
                    std::string_view prefix) {
@@ -90,11 +99,8 @@ Options with_flags(Options options, const std::vector<std::string>& texts,
       }
     }
     options.enabled = true;
-    // `native` only adds frames to the samples of another channel.
-    Options::Channels& channels = options.channels;
-    if (!channels.wall && (channels.native || !(channels.alloc || channels.heap)))
-      channels.cpu = true;
   }
+  if (!texts.empty()) add_implied_channels(options);
   return options;
 }
 

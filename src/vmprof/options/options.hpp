@@ -22,6 +22,7 @@ struct Options {
     bool native = false;
     bool alloc = false;
     bool heap = false;
+    bool timeline = false;
 
     bool operator==(const Channels&) const = default;
   };
@@ -47,6 +48,7 @@ struct Options {
   bool paused = false;
   int toggle_signal = 0;         // 0: none
   std::int64_t duration_ns = 0;  // 0: until stopped
+  std::int64_t rotate_ns = 0;    // 0: never
 
   bool operator==(const Options&) const = default;
 };
@@ -68,8 +70,12 @@ void take_flags(Options& options, int& argc, char** argv,
 // Whether an output holds %p, so that several processes can be profiled side by side.
 [[nodiscard]] bool is_per_process(const Options& options);
 
-// Replaces %p with the pid, and %% with %.
-[[nodiscard]] std::string expand_path(std::string_view pattern, int pid);
+// Throws unless each rotation would have files of its own. Call it once all flags are in.
+void check_rotation(const Options& options);
+
+// Replaces %p with the pid, %t with the time in UTC, and %% with %.
+[[nodiscard]] std::string expand_path(std::string_view pattern, int pid,
+                                      std::int64_t start_unix_ns = 0);
 
 // The pattern that expands to exactly this path.
 [[nodiscard]] std::string escape_path(std::string_view path);

@@ -1,7 +1,10 @@
 model_sources += files(
   'caller_chain.cpp',
   'file_io.cpp',
+  'firefox.cpp',
+  'firefox_tables.cpp',
   'folded.cpp',
+  'frame_causes.cpp',
   'function_costs.cpp',
   'function_names.cpp',
   'function_source.cpp',
@@ -20,6 +23,7 @@ model_sources += files(
   'pprof_times_encoder.cpp',
   'report.cpp',
   'report_breakdowns.cpp',
+  'report_frames.cpp',
   'report_header.cpp',
   'report_hotspots.cpp',
   'report_memory.cpp',
@@ -27,5 +31,6 @@ model_sources += files(
   'short_paths.cpp',
   'side_by_side.cpp',
   'terminal_text.cpp',
+  'thread_lanes.cpp',
 )
 subdir('page')

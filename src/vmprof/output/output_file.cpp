@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "vmprof/output/file_io.hpp"
+#include "vmprof/output/firefox.hpp"
 #include "vmprof/output/folded.hpp"
 #include "vmprof/output/gzip_writer.hpp"
 #include "vmprof/output/html.hpp"
@@ -100,6 +101,7 @@ bool replace_atomically(const std::string& path, std::string_view bytes) {
 std::string render(const Profile& profile, OutputFormat format, ReportOptions options) {
   if (format == OutputFormat::pprof) return gzip(PprofEncoder().encode_new(profile));
   if (format == OutputFormat::folded) return render_folded(profile);
+  if (format == OutputFormat::firefox) return render_firefox(profile);
   options.colour = false;
   if (format == OutputFormat::html) return render_html(profile, options);
   return render_report(profile, options);
@@ -110,10 +112,11 @@ std::string render(const Profile& profile, OutputFormat format, ReportOptions op
 OutputFormat format_of(std::string_view path) {
   if (path.ends_with(".pb.gz") || path.ends_with(".pprof")) return OutputFormat::pprof;
   if (path.ends_with(".folded")) return OutputFormat::folded;
+  if (path.ends_with(".json")) return OutputFormat::firefox;
   if (path.ends_with(".html")) return OutputFormat::html;
   if (path.ends_with(".txt")) return OutputFormat::text;
   throw Error("cannot tell the format of '" + printable(path) +
-              "': its name must end in .pb.gz, .pprof, .folded, .html or .txt");
+              "': its name must end in .pb.gz, .pprof, .folded, .json, .html or .txt");
 }
 
 void check_writable(const std::string& path) {

@@ -66,5 +66,6 @@ std::string render_label_breakdowns(const ReportContext& context);
 std::string render_class_breakdown(const ReportContext& context, const Subject& subject,
                                    const std::string& title);
 std::string render_memory(const ReportContext& context);
+std::string render_frames(const ReportContext& context);
 
 }  // namespace vmprof

@@ -4,7 +4,22 @@
 #include <functional>
 #include <utility>
 
+#include "vmprof/profile/arithmetic.hpp"
+#include "vmprof/profile/profile.hpp"
+
 namespace vmprof {
+
+void add_function_times(const Profile& profile, const MarkedFrame& frame,
+                        std::map<FunctionId, std::int64_t>& times_ns) {
+  std::vector<FunctionId> functions;
+  for (const Activity& activity : frame.activities) {
+    functions.clear();
+    for (const LocationId id : activity.stack) functions.push_back(profile.location(id).function);
+    std::sort(functions.begin(), functions.end());
+    functions.erase(std::unique(functions.begin(), functions.end()), functions.end());
+    for (const FunctionId id : functions) add_saturating(times_ns[id], activity.time_ns);
+  }
+}
 
 std::optional<MarkedFrame> FrameSeries::rank(MarkedFrame frame) {
   const auto place = std::ranges::upper_bound(slowest, frame.duration_ns, std::greater(),

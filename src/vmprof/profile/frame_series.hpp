@@ -5,12 +5,19 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "vmprof/profile/duration_histogram.hpp"
 #include "vmprof/profile/types.hpp"
 
 namespace vmprof {
+
+class Profile;
+
+inline constexpr std::string_view frame_marker_name = "Frame";
+inline constexpr std::string_view frame_marker_category = "Frames";
+inline constexpr std::string_view dropped_marks_counter = "frame_marks_dropped";
 
 // Time within a frame: wall time with that channel, and otherwise CPU time.
 struct Activity {
@@ -30,7 +37,15 @@ struct MarkedFrame {
   bool operator==(const MarkedFrame&) const = default;
 };
 
-// Sums over the frames that took about the median time or less.
+// Adds the frame's time in each function, with its callees. A recursive one counts once.
+void add_function_times(const Profile& profile, const MarkedFrame& frame,
+                        std::map<FunctionId, std::int64_t>& times_ns);
+
+constexpr bool is_usual_duration(std::int64_t duration_ns, std::int64_t median_ns) {
+  return duration_ns - median_ns <= median_ns / 4;
+}
+
+// Sums over the frames of a usual duration.
 struct UsualFrames {
   std::int64_t count = 0;
   std::int64_t duration_ns = 0;

@@ -47,6 +47,9 @@ class MachineFrames {
   // Puts the runs in their places among a sample's script frames.
   virtual void weave(const MachineStack& machine, const HiddenCode& hidden, bool keeps_leaf,
                      LocatedStack& stack) = 0;
+
+  // The names that it has cached belong to a profile that has ended.
+  virtual void forget_names() noexcept = 0;
 };
 
 }  // namespace vmprof

@@ -28,6 +28,7 @@ class Mutator : public vmprof_mutator {
   [[nodiscard]] const ThreadHandle& thread() const { return thread_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] void* context() const { return context_; }
+  [[nodiscard]] const Clock& clock() const { return clock_; }
 
   // For the mutator's own thread.
   struct Allocations {

@@ -1,11 +1,18 @@
 #include "vmprof/runtime/recorder.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "vmprof/profile/error.hpp"
 
 namespace vmprof {
+namespace {
+
+ThreadName name_of(const Mutator& mutator) { return {mutator.name(), mutator.thread().tid}; }
+
+}  // namespace
 
 Recorder::Recorder(const vmprof_vm& vm, Host& host, LabelSets& label_sets)
     : vm_(vm), host_(host), label_sets_(label_sets) {}
@@ -14,14 +21,38 @@ void Recorder::begin(const RecordingRules& rules) {
   const std::scoped_lock lock(mutex_);
   for (auto& [mutator, track] : tracks_) {
     mutator->prepare(rules.depth, rules.make_native != nullptr);
-    *track = {{mutator->name()}};
+    *track = {{name_of(*mutator)}};
   }
   pending_.clear();
   pending_frames_ = 0;
   folder_ = std::make_unique<SampleFolder>(vm_, host_, label_sets_, rules);
-  depth_ = rules.depth;
-  is_native_ = rules.make_native != nullptr;
-  scratch_.emplace(depth_);
+  rules_ = rules;
+  scratch_.emplace(rules.depth);
+}
+
+std::unique_ptr<SampleFolder> Recorder::rotate(const CarryOver& carry_over) {
+  const std::scoped_lock lock(mutex_);
+  RecordingRules rules = rules_;
+  rules.make_native = nullptr;
+  auto next = std::make_unique<SampleFolder>(vm_, host_, label_sets_, rules);
+  Translator translate(folder_->profile(), next->profile());
+
+  // A track outlives its mutator while a sample of it waits.
+  std::unordered_map<NamingHistory*, NamingHistory> histories;
+  const auto copy = [&](Track& track) {
+    if (!histories.contains(&track)) histories.emplace(&track, track.translated(translate));
+  };
+  for (const auto& [mutator, track] : tracks_) copy(*track);
+  for (const Pending& pending : pending_) copy(*pending.track);
+
+  for (const Commit& commit : carry_over(translate, *next)) commit();
+  for (auto& [history, translated] : histories) *history = std::move(translated);
+  next->succeed(*folder_);
+  return std::exchange(folder_, std::move(next));
+}
+
+void Recorder::add_observer(SampleObserver& observer) {
+  with_folder([&](SampleFolder& folder) { folder.add_observer(observer); });
 }
 
 void Recorder::with_profile(const std::function<void(Profile&)>& use) {
@@ -41,8 +72,8 @@ void Recorder::note(const std::string& text) {
 
 void Recorder::add(Mutator& mutator) {
   const std::scoped_lock lock(mutex_);
-  if (folder_) mutator.prepare(depth_, is_native_);
-  tracks_.emplace(&mutator, std::make_shared<Track>(Track{{mutator.name()}}));
+  if (folder_) mutator.prepare(rules_.depth, rules_.make_native != nullptr);
+  tracks_.emplace(&mutator, std::make_shared<Track>(Track{{name_of(mutator)}}));
 }
 
 void Recorder::close(Mutator& mutator) {
@@ -50,7 +81,7 @@ void Recorder::close(Mutator& mutator) {
   const std::scoped_lock lock(mutex_);
   if (!folder_) return;
   drain(mutator, tracks_.at(&mutator));
-  folder_->fold_lost("unanswered", mutator.name(), unanswered);
+  folder_->fold_lost("unanswered", name_of(mutator), unanswered, mutator.clock().now_ns());
 }
 
 void Recorder::remove(Mutator& mutator) {
@@ -73,7 +104,8 @@ void Recorder::drain(Mutator& mutator, const std::shared_ptr<Track>& track) {
 void Recorder::hold(Pending pending) {
   const RawSample& sample = pending.sample;
   if (pending_frames_ >= max_pending_frames) {
-    folder_->fold_lost("never named", pending.track->thread, sample.header.weight);
+    folder_->fold_lost("never named", pending.track->thread, sample.header.weight,
+                       sample.header.time_ns);
     return;
   }
   pending_frames_ += sample.frames.size() + sample.machine_words.size() / 2 + 1;
@@ -107,7 +139,7 @@ void Recorder::name_pending() {
       continue;
     }
     folder_->name(sample, hidden_, *track);
-    folder_->fold(track->last, sample.header.weight);
+    folder_->fold(*track, sample.header.weight, sample.header.time_ns);
   }
 }
 
@@ -126,11 +158,28 @@ bool Recorder::repeat(Mutator& mutator, const Weight& weight) {
                    [&](const Pending& pending) { return pending.track == track && !pending.fold; });
   if (unnamed != pending_.rend()) {
     unnamed->sample.header.weight += weight;
+    unnamed->sample.header.time_ns = mutator.clock().now_ns();
     return true;
   }
   if (track->last.locations.empty()) return false;
-  folder_->fold(track->last, weight);
+  folder_->fold(*track, weight, mutator.clock().now_ns());
   return true;
+}
+
+std::int64_t Recorder::first_unnamed_ns() {
+  const std::scoped_lock lock(mutex_);
+  std::int64_t first_ns = INT64_MAX;
+  for (const Pending& pending : pending_) {
+    if (!pending.fold) first_ns = std::min(first_ns, pending.sample.header.time_ns);
+  }
+  return first_ns;
+}
+
+ThreadName Recorder::thread_name(pid_t tid) const {
+  for (const auto& [mutator, track] : tracks_) {
+    if (track->thread.tid == tid) return track->thread;
+  }
+  return {tid == getpid() ? "main" : "thread " + std::to_string(tid), tid};
 }
 
 void Recorder::name_samples() {
@@ -144,7 +193,7 @@ void Recorder::give_up_unnamed() {
   const std::scoped_lock lock(mutex_);
   pending_frames_ = 0;
   for (const auto& [sample, track, fold] : std::exchange(pending_, {})) {
-    folder_->fold_lost("never named", track->thread, sample.header.weight);
+    folder_->fold_lost("never named", track->thread, sample.header.weight, sample.header.time_ns);
   }
 }
 

@@ -29,6 +29,15 @@ class Recorder {
   void with_profile(const std::function<void(Profile&)>& use);
   void with_folder(const std::function<void(SampleFolder&)>& use);
   void note(const std::string& text);
+  // Until the next begin().
+  void add_observer(SampleObserver& observer);
+
+  // Swaps the profile for an empty one, and returns the old. Under the lock, `carry_over` copies
+  // what must live on. It changes nothing itself but returns steps that cannot fail, so that
+  // running out of memory leaves no id pointing into the wrong profile.
+  using Commit = std::function<void()>;
+  using CarryOver = std::function<std::vector<Commit>(Translator&, SampleFolder& next)>;
+  std::unique_ptr<SampleFolder> rotate(const CarryOver& carry_over);
 
   void add(Mutator& mutator);
   // Closes its handshake and takes its last samples.
@@ -43,6 +52,11 @@ class Recorder {
   // Takes a sample that did not come through the ring. `fold` runs under the lock once it is named.
   using Fold = std::function<void(SampleFolder&, NamedStack)>;
   void submit(Mutator& mutator, RawSample sample, Fold fold);
+
+  // When the oldest sample of time that waits to be named was taken, or INT64_MAX.
+  std::int64_t first_unnamed_ns();
+  // Only under the lock. The thread need not be a mutator.
+  [[nodiscard]] ThreadName thread_name(pid_t tid) const;
 
   void name_samples();
   void give_up_unnamed();
@@ -78,8 +92,7 @@ class Recorder {
 
   std::mutex mutex_;
   std::unique_ptr<SampleFolder> folder_;
-  std::uint32_t depth_ = 0;
-  bool is_native_ = false;
+  RecordingRules rules_;
   HiddenCode hidden_;
   std::optional<BoundedStack> scratch_;
   std::unordered_map<Mutator*, std::shared_ptr<Track>> tracks_;

@@ -1,6 +1,9 @@
 #include "vmprof/runtime/sample_folder.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "vmprof/runtime/wait_state.hpp"
@@ -49,6 +52,19 @@ auto wall_by_state(const Weight& weight, vmprof_thread_state waits_as) {
 
 }  // namespace
 
+NamedStack NamedStack::translated(Translator& translate) const {
+  NamedStack copy = *this;
+  translate.in_place(copy.locations);
+  translate.in_place(copy.labels);
+  return copy;
+}
+
+NamingHistory NamingHistory::translated(Translator& translate) const {
+  NamingHistory copy{thread, last.translated(translate), last_machine};
+  for (MachineStack::Run& run : copy.last_machine.runs) translate.in_place(run.locations);
+  return copy;
+}
+
 SampleFolder::SampleFolder(const vmprof_vm& vm, Host& host, LabelSets& label_sets,
                            const RecordingRules& rules)
     : vm_(vm),
@@ -62,6 +78,18 @@ SampleFolder::SampleFolder(const vmprof_vm& vm, Host& host, LabelSets& label_set
       names_(vm, profile_, sources_, rules.names),
       walked_(rules.depth),
       native_(rules.make_native == nullptr ? nullptr : rules.make_native()) {}
+
+void SampleFolder::start(std::int64_t now_ns, std::int64_t start_unix_ns) {
+  profile_.run().start_unix_ns = start_unix_ns;
+  to_unix_ns_ = start_unix_ns - now_ns;
+  pid_ = getpid();
+}
+
+void SampleFolder::succeed(SampleFolder& previous) noexcept {
+  observers_ = std::move(previous.observers_);
+  native_ = std::move(previous.native_);
+  if (native_) native_->forget_names();
+}
 
 std::span<const vmprof_frame> SampleFolder::walk_chains(std::span<const vmprof_frame> frames) {
   const auto is_chain = [](const vmprof_frame& frame) { return frame.kind == VMPROF_FRAME_CHAIN; };
@@ -143,13 +171,13 @@ void SampleFolder::name(const RawSample& sample, const HiddenCode& hidden, Namin
   if (sample.header.task != nullptr) {
     add_unless_present(named.labels, names_.task_label(sample.header.task));
   }
-  add_unless_present(named.labels, names_.label("thread", history.thread));
+  add_unless_present(named.labels, thread_label(history.thread));
 }
 
 // In the order of sample_types().
-void SampleFolder::add_values(const NamedStack& stack, std::span<const Label> labels,
-                              std::int64_t samples, std::int64_t cpu_ns, std::int64_t wall_ns,
-                              const MemoryWeight& allocated, const MemoryWeight& in_use) {
+SiteId SampleFolder::add_values(const NamedStack& stack, std::span<const Label> labels,
+                                std::int64_t samples, std::int64_t cpu_ns, std::int64_t wall_ns,
+                                const MemoryWeight& allocated, const MemoryWeight& in_use) {
   std::array<std::int64_t, 9> values{};
   auto* end = values.begin();
   const auto append = [&](bool is_on, std::initializer_list<std::int64_t> more) {
@@ -160,7 +188,7 @@ void SampleFolder::add_values(const NamedStack& stack, std::span<const Label> la
   append(has_wall_, {wall_ns});
   append(has_alloc_, {allocated.objects, allocated.bytes, allocated.samples});
   append(has_heap_, {in_use.objects, in_use.bytes, in_use.samples});
-  profile_.add(stack.locations, profile_.intern(labels), {values.begin(), end});
+  return profile_.add(stack.locations, profile_.intern(labels), {values.begin(), end});
 }
 
 void SampleFolder::fold_memory(const NamedStack& stack, const MemoryWeight& allocated,
@@ -170,31 +198,45 @@ void SampleFolder::fold_memory(const NamedStack& stack, const MemoryWeight& allo
   }
 }
 
-void SampleFolder::add(const NamedStack& stack, const Weight& weight, std::int64_t samples) {
+void SampleFolder::announce(const NamedStack& stack, TimedSample sample) {
+  if (sample.duration_ns <= 0) return;
+  for (const Label label : stack.labels) {
+    if (profile_.text(label.key) == vmprof::thread_label) sample.thread = label.value;
+  }
+  for (SampleObserver* observer : observers_) observer->observe(*this, sample);
+}
+
+void SampleFolder::add(const NamedStack& stack, pid_t tid, const Weight& weight,
+                       std::int64_t end_ns, std::int64_t samples) {
   if (weight.cpu_ns > 0) profile_.run().counters["cpu_samples"] += samples;
   if (!has_wall_) {
-    add_values(stack, stack.labels, samples, weight.cpu_ns, 0);
+    const SiteId site = add_values(stack, stack.labels, samples, weight.cpu_ns, 0);
+    announce(stack, {tid, {}, site, end_ns - weight.cpu_ns, weight.cpu_ns, weight.cpu_ns, samples});
     return;
   }
   // A late sample may span several states. It is counted in the one that took the most time.
   const auto wall_ns = wall_by_state(weight, stack.waits_as);
   const auto longest =
       static_cast<std::size_t>(std::ranges::max_element(wall_ns) - wall_ns.begin());
+  std::int64_t start_ns = end_ns - std::reduce(wall_ns.begin(), wall_ns.end());
   for (std::size_t state = 0; state < thread_state_count; ++state) {
     const std::int64_t cpu_ns = state == VMPROF_RUNNING ? weight.cpu_ns : 0;
     if (state != longest && wall_ns[state] == 0 && cpu_ns == 0) continue;
     std::vector<Label> labels{
         profile_.label("state", name_of(static_cast<vmprof_thread_state>(state)))};
     for (const Label label : stack.labels) add_unless_present(labels, label);
-    add_values(stack, labels, state == longest ? samples : 0, cpu_ns, wall_ns[state]);
+    const std::int64_t counted = state == longest ? samples : 0;
+    const SiteId site = add_values(stack, labels, counted, cpu_ns, wall_ns[state]);
+    announce(stack, {tid, {}, site, start_ns, wall_ns[state], cpu_ns, counted});
+    start_ns += wall_ns[state];
   }
 }
 
-void SampleFolder::fold_lost(const std::string& reason, const std::string& thread,
-                             const Weight& weight) {
+void SampleFolder::fold_lost(const std::string& reason, const ThreadName& thread,
+                             const Weight& weight, std::int64_t end_ns) {
   if (weight.rounds == 0) return;
   profile_.run().lost_samples[reason] += weight.rounds;
-  add({{profile_.placeholder("[unknown]")}, {names_.label("thread", thread)}}, weight, 0);
+  add({{profile_.placeholder("[unknown]")}, {thread_label(thread)}}, thread.tid, weight, end_ns, 0);
 }
 
 }  // namespace vmprof

@@ -34,6 +34,9 @@ module Vmprof
     # Writes the profile so far, in the format of the path's ending.
     def save(path) = Native.save(File.path(path))
 
+    # Ends this thread's frame, or tick, and begins its next.
+    def mark_frame = Native.mark_frame
+
     # Labels the current fiber's samples: during the block, or else from now on. A value of nil
     # removes a label.
     def label(labels)

@@ -1,0 +1,1 @@
+core_sources += files('frame_marks.cpp', 'framed_thread.cpp')
