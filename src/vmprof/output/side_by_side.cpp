@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -92,6 +93,16 @@ std::vector<LocationId> match_locations(Profile& both, const Profile& before,
     lines_by_text[{location.function, both.text(both.source_line(id))}].push_back(location.line);
   }
   for (auto& [text, lines] : lines_by_text) std::ranges::sort(lines);
+  // Lines whose text `before` lacks. One that stands where a lost line stood is that line, edited.
+  std::set<std::pair<FunctionId, std::int64_t>> new_lines;
+  auto new_texts = lines_by_text;
+  for (const LocationId id : before.locations_with_source()) {
+    const FunctionId function = functions[index_of(before.location(id).function)];
+    new_texts.erase({function, before.text(before.source_line(id))});
+  }
+  for (const auto& [key, lines] : new_texts) {
+    for (const std::int32_t line : lines) new_lines.emplace(key.first, line);
+  }
 
   std::vector<LocationId> matches;
   for (std::uint32_t id = 0; id < before.locations().size(); ++id) {
@@ -103,11 +114,12 @@ std::vector<LocationId> match_locations(Profile& both, const Profile& before,
     std::int32_t line = -std::max(old.line, 0);
     if (const auto same = lines_by_text.find({function, text}); same != lines_by_text.end()) {
       line = nearest(same->second, shifted, std::identity());
-    } else if (text.empty() && old.line > 0 && shifted > 0 && shifted <= INT32_MAX) {
+    } else if (old.line > 0 && shifted > 0 && shifted <= INT32_MAX &&
+               (text.empty() || new_lines.contains({function, shifted}))) {
       line = static_cast<std::int32_t>(shifted);
     }
     matches.push_back(both.intern(Location{.function = function, .line = line}));
-    both.set_source_line(matches.back(), text);
+    if (line < 0) both.set_source_line(matches.back(), text);
   }
   return matches;
 }

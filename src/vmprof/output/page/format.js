@@ -82,6 +82,7 @@ export function formatChange(change, unit) {
 export function formatGrowth(before, after) {
   if (before === 0) return after === 0 ? "same" : "new";
   if (after === 0) return "gone";
+  if (after / before >= 10) return `×${formatCount(after / before)}`;
   return `${sign(after - before)}${fixed(Math.abs((100 * (after - before)) / before), 1)}%`;
 }
 

@@ -44,7 +44,7 @@ function showNotices({ header }, prefix) {
 }
 
 /**
- * The file of the outermost function that has one, in the costliest stack.
+ * The file in which most of the cost has its outermost script function.
  * @param {Profile} profile
  */
 function programName({ types, run, sites, starts, functionAt, functions }) {
@@ -101,7 +101,7 @@ function startPage() {
 
   addEventListener("keydown", (event) => {
     const { target, key } = event;
-    const isTyping = target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
+    const isTyping = target instanceof HTMLInputElement;
     const closesKeys = key === "Escape" && byId("keys").matches(":popover-open");
     if (hasModifier(event) || closesKeys || (isTyping && key !== "Escape")) return;
     /** @type {Record<string, (() => void) | undefined>} */
@@ -113,10 +113,6 @@ function startPage() {
     if (!actions[key]) return;
     event.preventDefault();
     actions[key]();
-  });
-  // So that the arrow keys work at once.
-  addEventListener("keydown", ({ target, key }) => {
-    if (target === document.body && key.startsWith("Arrow")) byId("flame").focus();
   });
 }
 

@@ -71,6 +71,10 @@ export function startProfileView(profile, store) {
     flame.show(tree, picked, state.zoom, matches);
   });
 
+  // So that the arrow keys work at once.
+  addEventListener("keydown", ({ target, key }) => {
+    if (target === document.body && key.startsWith("Arrow")) byId("flame").focus();
+  });
   const search = /** @type {HTMLInputElement} */ (byId("search"));
   search.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" && event.key !== "ArrowDown") return;
