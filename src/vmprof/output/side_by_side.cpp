@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "vmprof/profile/error.hpp"
+#include "vmprof/profile/translator.hpp"
 
 namespace vmprof {
 namespace {
@@ -29,13 +30,6 @@ Namesakes group_namesakes(const Profile& profile) {
   return groups;
 }
 
-FunctionId copy_function(Profile& into, const Profile& from, FunctionId id) {
-  Function function = from.function(id);
-  function.name = into.intern(from.text(function.name));
-  function.file = into.intern(from.text(function.file));
-  return into.intern(function);
-}
-
 // `candidates` is not empty, and is sorted by `line_of`.
 template <typename Candidate, typename LineOf>
 Candidate nearest(const std::vector<Candidate>& candidates, std::int64_t line, LineOf line_of) {
@@ -47,10 +41,11 @@ Candidate nearest(const std::vector<Candidate>& candidates, std::int64_t line, L
   return is_next ? *next : *previous;
 }
 
-// The id in `both` of each function of `before`. Namesakes pair off in order if both runs have as
+// The new id of each function of `before`. Namesakes pair off in order if both runs have as
 // many, and otherwise go to the nearest.
-std::vector<FunctionId> match_functions(Profile& both, const Profile& before,
-                                        const Profile& after) {
+std::vector<FunctionId> match_functions(Translator& from_before, Translator& from_after) {
+  const Profile& before = from_before.from();
+  const Profile& after = from_after.from();
   const Namesakes later_groups = group_namesakes(after);
   const auto line_of = [&](FunctionId id) { return after.function(id).first_line; };
   std::vector<FunctionId> matches(before.functions().size());
@@ -59,27 +54,22 @@ std::vector<FunctionId> match_functions(Profile& both, const Profile& before,
     for (std::size_t i = 0; i < group.size(); ++i) {
       FunctionId& match = matches[index_of(group[i])];
       if (later == later_groups.end()) {
-        match = copy_function(both, before, group[i]);
+        match = from_before(group[i]);
       } else if (later->second.size() == group.size()) {
-        match = copy_function(both, after, later->second[i]);
+        match = from_after(later->second[i]);
       } else {
         const std::int32_t line = before.function(group[i]).first_line;
-        match = copy_function(both, after, nearest(later->second, line, line_of));
+        match = from_after(nearest(later->second, line, line_of));
       }
     }
   }
   return matches;
 }
 
-std::vector<LocationId> copy_locations(Profile& both, const Profile& after) {
+std::vector<LocationId> copy_locations(Translator& after) {
   std::vector<LocationId> copies;
-  for (std::uint32_t id = 0; id < after.locations().size(); ++id) {
-    Location location = after.location(LocationId{id});
-    location.function = copy_function(both, after, location.function);
-    location.line = std::max(location.line, 0);
-    location.opcode = both.intern(after.text(location.opcode));
-    copies.push_back(both.intern(location));
-    both.set_source_line(copies.back(), after.text(after.source_line(LocationId{id})));
+  for (std::uint32_t id = 0; id < after.from().locations().size(); ++id) {
+    copies.push_back(after(LocationId{id}));
   }
   return copies;
 }
@@ -124,16 +114,10 @@ std::vector<LocationId> match_locations(Profile& both, const Profile& before,
   return matches;
 }
 
-void add_samples(Profile& both, const Profile& from, const std::vector<LocationId>& locations,
+void add_samples(Translator& translate, const std::vector<LocationId>& locations,
                  std::size_t first_column) {
-  std::vector<LabelSetId> label_sets;
-  for (std::uint32_t set = 0; set < from.label_set_count(); ++set) {
-    std::vector<Label> labels;
-    for (const Label& label : from.labels(LabelSetId{set})) {
-      labels.push_back(both.label(from.text(label.key), from.text(label.value)));
-    }
-    label_sets.push_back(both.intern(labels));
-  }
+  const Profile& from = translate.from();
+  Profile& both = translate.into();
   std::vector<std::int64_t> values(both.sample_types().size());
   std::vector<std::size_t> columns;
   for (const SampleType& type : std::span(both.sample_types()).first(values.size() / 2)) {
@@ -150,7 +134,7 @@ void add_samples(Profile& both, const Profile& from, const std::vector<LocationI
     for (std::size_t i = 0; i < columns.size(); ++i) {
       values[first_column + i] = samples.values(SiteId{id})[columns[i]];
     }
-    both.add(frames, label_sets[index_of(stack.labels)], values);
+    both.add(frames, translate(stack.labels), values);
   }
 }
 
@@ -168,9 +152,11 @@ Profile side_by_side(const Profile& before, const Profile& after) {
   }
 
   Profile both(types, Limits::for_files());
-  add_samples(both, after, copy_locations(both, after), 0);
-  const std::vector<FunctionId> functions = match_functions(both, before, after);
-  add_samples(both, before, match_locations(both, before, functions), count);
+  Translator from_before(before, both);
+  Translator from_after(after, both);
+  add_samples(from_after, copy_locations(from_after), 0);
+  const std::vector<FunctionId> functions = match_functions(from_before, from_after);
+  add_samples(from_before, match_locations(both, before, functions), count);
   return both;
 }
 
