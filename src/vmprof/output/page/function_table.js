@@ -29,7 +29,7 @@ function costColumns({ type, now, before }, title, which) {
     const amount = element("span", "amount", formatAmount(amounts[id], type.unit));
     if (before) return element("td", "number", amount);
     const share = element("span", "share", formatPercent(amounts[id], now.total));
-    share.style.setProperty("--fill", `${(100 * amounts[id]) / (largest || 1)}%`);
+    share.style.setProperty("--fill", `${(100 * Math.max(amounts[id], 0)) / (largest || 1)}%`);
     return element("td", "number", amount, " ", share);
   };
   const column = { title, key: (/** @type {number} */ id) => amounts[id], cell };
