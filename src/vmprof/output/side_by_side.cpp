@@ -15,12 +15,20 @@ namespace {
 using NameAndFile = std::pair<std::string_view, std::string_view>;
 using Namesakes = std::map<NameAndFile, std::vector<FunctionId>>;
 
+// Without the line in a name such as <anonymous:12>.
+std::string_view lasting_name(const Profile& profile, const Function& function) {
+  const std::string_view name = profile.text(function.name);
+  const std::string line = std::string(":").append(std::to_string(function.first_line)).append(">");
+  return name.substr(0, name.size() - (name.ends_with(line) ? line.size() : 0));
+}
+
 // Each group is in the order of its file.
 Namesakes group_namesakes(const Profile& profile) {
   Namesakes groups;
   for (std::uint32_t id = 0; id < profile.functions().size(); ++id) {
     const Function function = profile.function(FunctionId{id});
-    groups[{profile.text(function.name), profile.text(function.file)}].push_back(FunctionId{id});
+    groups[{lasting_name(profile, function), profile.text(function.file)}].push_back(
+        FunctionId{id});
   }
   for (auto& [name, group] : groups) {
     std::ranges::sort(group, {}, [&](FunctionId id) {
