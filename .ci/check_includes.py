@@ -47,7 +47,7 @@ def part_of(path: Path) -> str:
 
 def resolve(root: Path, source: Path, name: str) -> Path | None:
     """The project's file that an include names, relative to the root; None for a library's."""
-    for folder in (source.parent, "src", "include", "."):
+    for folder in (str(source.parent), "src", "include", "."):
         candidate = Path(os.path.normpath(Path(folder, name)))
         if (root / candidate).is_file():
             return candidate
