@@ -5,7 +5,7 @@ import pytest
 from game_profile import MS, At, Function
 from selenium.webdriver.support.select import Select
 
-REPORT_ROW = re.compile(r"^ +([\d.<]+%) +([\d.<]+%)   (\S.*?)(?:  (\S+))?$", re.MULTILINE)
+REPORT_ROW = re.compile(r"^ +([\d.<]+%) +([\d.<]+%)   (\S.*?)(?:  (\S.*))?$", re.MULTILINE)
 
 
 def test_the_table_sorts_and_counts_recursion_once(page):
@@ -78,7 +78,7 @@ def test_a_real_program_has_the_totals_of_its_report(visit, lua, tmp_path):
 
 def test_random_stacks_have_the_totals_of_their_report(page_of, run, vmprof):
     chance = random.Random(7)
-    places = [At(Function(f"f{n % 12}", "a.lua", n % 12 + 1), n + 1) for n in range(36)]
+    places = [At(Function(f"f{n % 12}", '[string "a"]', n % 12 + 1), n + 1) for n in range(36)]
     page = page_of([(chance.choices(places, k=chance.randint(1, 8)),
                      [chance.randint(1, 99) * MS, 0], {}) for _ in range(2000)])
     assert_agrees_with_report(page, run(vmprof, "report", "p.pb.gz").stdout)
