@@ -58,7 +58,7 @@ void add_spans(const Profile& profile, SpanField weight, std::vector<Lane>& lane
     lanes[index_of(span.track)].stretches.push_back({span, span.*weight});
   }
   for (Lane& lane : lanes) {
-    std::ranges::stable_sort(lane.stretches, {}, [](const auto& at) { return at.span.start_ns; });
+    std::ranges::sort(lane.stretches, {}, [](const auto& at) { return at.span.start_ns; });
     add_runs(profile, lane, collector_category, [&](const Callstack& stack) {
       return is_collecting(profile, stack) ? "Collection" : "";
     });
@@ -134,7 +134,7 @@ Lanes lanes_of(const Profile& profile) {
   }
 
   if (all.lanes.empty()) all.lanes.emplace_back();
-  for (Lane& lane : all.lanes) std::ranges::stable_sort(lane.events, {}, &Lane::Event::start_ns);
+  for (Lane& lane : all.lanes) std::ranges::sort(lane.events, {}, &Lane::Event::start_ns);
   return all;
 }
 

@@ -26,7 +26,7 @@ std::optional<MarkedFrame> FrameSeries::rank(MarkedFrame frame) {
                                               &MarkedFrame::duration_ns);
   if (place == slowest.end() && slowest.size() >= slowest_kept) return frame;
   if (frame.activities.size() > activities_kept) {
-    std::ranges::stable_sort(frame.activities, std::greater(), &Activity::time_ns);
+    std::ranges::sort(frame.activities, std::greater(), &Activity::time_ns);
     frame.activities.resize(activities_kept);
   }
   slowest.insert(place, std::move(frame));
