@@ -16,6 +16,10 @@ endif
 # them once for many files. Names in their files' unnamed namespaces must therefore differ.
 joined_sources = ['unity=on', 'unity_size=12']
 add_project_arguments(cpp.get_supported_arguments('-Wno-subobject-linkage'), language: 'cpp')
+if get_option('b_sanitize') == 'thread'
+  # It warns of the event queue's fences, which it cannot follow.
+  add_project_arguments(cpp.get_supported_arguments('-Wno-tsan'), language: 'cpp')
+endif
 public_headers = include_directories('include')
 private_headers = include_directories('src')
 lua_dep = dependency('lua5.4', 'lua-5.4', 'lua', version: ['>= 5.4.4', '< 5.5'], required: get_option('lua'))
