@@ -47,7 +47,7 @@ foreach name : get_option('ruby').disabled() ? [] : get_option('rubies')
       'vmprof-ruby-3.1-layout',
       'vm/ruby_3_1.c',
       c_args: [
-        '-DVMPROF_RUBY_PRIVATE_HEADER=<@0@>'.format(fs.name(private_header)),
+        '-DVMPROF_RUBY_PRIVATE_HEADER="@0@"'.format(fs.name(private_header)),
         '-DVMPROF_RUBY_PATCHLEVEL=' + facts[2],
         '-isystem', facts[4],
         '-Wno-unused-function',

@@ -1,5 +1,18 @@
 // All that the shim knows of Ruby 3.1's private layout. The header is the one that Ruby installs
 // for its JIT: it is already preprocessed, contains libc's, and compiles only as C.
+
+// GCC preprocessed it, and left in what only GCC knows.
+#ifdef __clang__
+// NOLINTBEGIN(readability-identifier-naming)
+#define __malloc__(...) __malloc__
+#define __CLANG_MAX_ALIGN_T_DEFINED
+#define _Float32 float
+#define _Float32x double
+#define _Float64 double
+#define _Float64x long double
+#define _Float128 long double
+// NOLINTEND(readability-identifier-naming)
+#endif
 #include VMPROF_RUBY_PRIVATE_HEADER
 
 #include "vm_shim/ruby/vm/tables.h"
@@ -12,6 +25,7 @@
 
 // The second half of the instruction set is the first again, with tracing.
 enum { opcode_count = VM_INSTRUCTION_SIZE / 2 };
+enum { handler_bits = 10 };
 
 extern const int ruby_patchlevel;
 extern const char rb_vm_insn_name_base[];
@@ -22,29 +36,32 @@ extern const uint8_t rb_vm_insn_len_info[];
 
 // An entry of the VM's work queue: the way in for jobs from threads that are not Ruby's. The public
 // rb_postponed_job_register_one can let the VM run a slot that is not yet filled.
-struct queued_job {
+struct QueuedJob {
   struct list_node node;
   void (*function)(void*);
   void* argument;
 };
 
 // Compiled code holds the addresses of the interpreter's handlers in place of opcodes.
-struct handler {
+struct Handler {
   VALUE address;
   int opcode;
 };
 
 static void (*job)(void*);
 static bool is_job_queued;
-static struct handler handlers[VM_INSTRUCTION_SIZE];  // by address
+static struct Handler handlers[1 << handler_bits];  // hashed by address
 
 static rb_thread_t* thread_of(vmprof_rb_thread thread) { return thread; }
 static rb_ractor_t* main_ractor(void) { return ruby_current_vm_ptr->ractor.main_ractor; }
 
-static int compare_handlers(const void* left, const void* right) {
-  const VALUE a = ((const struct handler*)left)->address;
-  const VALUE b = ((const struct handler*)right)->address;
-  return (a > b) - (a < b);
+// The entry for this address, or the empty one where it would be.
+static struct Handler* find_handler(VALUE address) {
+  size_t place = address * 0x9e3779b97f4a7c15U >> (64 - handler_bits);
+  while (handlers[place].address != address && handlers[place].address != 0) {
+    place = (place + 1) % (1 << handler_bits);
+  }
+  return &handlers[place];
 }
 
 // Ruby's own decoder allocates, and its table of handlers has no symbol. Two known instructions
@@ -56,9 +73,8 @@ static void learn_handlers(void) {
   RB_GC_GUARD(probe);
   const uintptr_t* table = vmprof_find_table(VM_INSTRUCTION_SIZE, known);
   for (int i = 0; table != NULL && i < VM_INSTRUCTION_SIZE; ++i) {
-    handlers[i] = (struct handler){table[i], i % opcode_count};
+    *find_handler(table[i]) = (struct Handler){table[i], i % opcode_count};
   }
-  qsort(handlers, VM_INSTRUCTION_SIZE, sizeof handlers[0], compare_handlers);
 }
 
 const char* vmprof_rb_prepare(void (*function)(void*)) {
@@ -74,12 +90,12 @@ void vmprof_rb_reset_after_fork(void) { is_job_queued = false; }
 
 static void queue_job(void) {
   if (__atomic_exchange_n(&is_job_queued, true, __ATOMIC_SEQ_CST)) return;
-  struct queued_job* entry = malloc(sizeof *entry);  // the VM frees it
+  struct QueuedJob* entry = malloc(sizeof *entry);  // the VM frees it
   if (entry == NULL) {
     vmprof_rb_enter_job();
     return;
   }
-  *entry = (struct queued_job){.function = job};
+  *entry = (struct QueuedJob){.function = job};
   rb_vm_t* vm = ruby_current_vm_ptr;
   pthread_mutex_lock(&vm->workqueue_lock);
   list_add_tail(&vm->workqueue, &entry->node);
@@ -199,10 +215,8 @@ VALUE vmprof_rb_attached_object(VALUE singleton_class) {
 
 // Negative if the table of handlers was not found.
 static int opcode_at(const struct rb_iseq_constant_body* body, uint32_t offset) {
-  const struct handler key = {body->iseq_encoded[offset], 0};
-  const struct handler* found =
-      bsearch(&key, handlers, VM_INSTRUCTION_SIZE, sizeof key, compare_handlers);
-  return found == NULL ? -1 : found->opcode;
+  const struct Handler* found = find_handler(body->iseq_encoded[offset]);
+  return found->address == 0 ? -1 : found->opcode;
 }
 
 static bool may_call(int opcode) {

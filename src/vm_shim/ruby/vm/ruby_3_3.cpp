@@ -49,27 +49,27 @@ void on_vm_lock_event(rb_event_flag_t event, const rb_internal_thread_event_data
 class ScriptFrames {
  public:
   ScriptFrames(VALUE thread, size_t depth) {
-    if (functions_.size() < depth) {
-      lines_.resize(depth);
-      functions_.resize(depth);
+    if (functions.size() < depth) {
+      lines.resize(depth);
+      functions.resize(depth);
     }
     count_ = static_cast<size_t>(rb_profile_thread_frames(thread, 0, static_cast<int>(depth),
-                                                          functions_.data(), lines_.data()));
+                                                          functions.data(), lines.data()));
   }
 
   std::pair<VALUE, uint32_t> next() {
     for (; index_ < count_; ++index_) {
-      const VALUE function = functions_[index_];
-      const bool is_native = lines_[index_] == 0 && NIL_P(rb_profile_frame_path(function));
-      if (!is_native) return {function, lines_[index_++]};
+      const VALUE function = functions[index_];
+      const bool is_native = lines[index_] == 0 && NIL_P(rb_profile_frame_path(function));
+      if (!is_native) return {function, lines[index_++]};
     }
     return {};
   }
 
  private:
   // Never destroyed, like all that the sampler may use while the process exits.
-  static inline auto& functions_ = *new std::vector<VALUE>;
-  static inline auto& lines_ = *new std::vector<int>;
+  static inline auto& functions = *new std::vector<VALUE>;
+  static inline auto& lines = *new std::vector<int>;
   size_t count_ = 0;
   size_t index_ = 0;
 };

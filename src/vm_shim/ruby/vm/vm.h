@@ -29,8 +29,8 @@ typedef struct vmprof_rb_spot {
   const void* pc;
 } vmprof_rb_spot;
 
-// Called once, before the first profile. Returns why this Ruby cannot be profiled, or null.
-const char* vmprof_rb_prepare(void (*job)(void*));
+// Called once, with the job. Returns why this Ruby cannot be profiled, or null.
+const char* vmprof_rb_prepare(void (*function)(void*));
 void vmprof_rb_reset_after_fork(void);
 
 // Has the job run at the next safepoint, and before `thread` leaves the call that it is blocked

@@ -16,6 +16,7 @@ foreach ruby : rubies
     # The sampler thread must never enter the loader to bind a symbol.
     link_args: ['-Wl,-z,now', '-Wl,--exclude-libs,ALL'],
     gnu_symbol_visibility: 'inlineshidden',
+    override_options: joined_sources,
     install: true,
     install_dir: ruby_install_dir / 'vmprof',
     install_rpath: '$ORIGIN/../../..',
