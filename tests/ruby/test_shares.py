@@ -93,18 +93,20 @@ def test_waiting_for_the_vm_lock_is_a_state(profile):
 
 
 def test_the_collector_has_its_time_by_phase(profile):
+    # One stretch each, since a sampler that is kept waiting blurs every boundary.
     source = """\
-def collect = GC.start
+def marks = Work.seconds(0.3) { GC.start }
+def sweeps = GC.start
 GC.disable
-kept = Array.new(400_000) { [[]] }
-5.times do
-  300_000.times { Object.new }
-  Work.measure("gc#{_1}") { collect }
-end
-kept.clear
+1_000_000.times { Array.new(5) }
+sweeps
+$kept = Array.new(200_000) { [[]] }
+Work.measure("marks") { marks }
 """
     result = profile(source)
-    samples = [s for s in result.samples if names(s)[0] == "[gc]" and "Object#collect" in names(s)]
-    assert total(samples) == close_to(sum(measured(result).values()))
-    for phase in ["mark", "sweep"]:
-        assert pprof.percent(samples, lambda s: s.labels["gc_phase"] == phase) > 10
+    assert "ring full" not in result.stderr
+    in_gc = [sample for sample in result.samples if names(sample)[0] == "[gc]"]
+    assert total(in_gc, within("Object#marks")) == close_to(measured(result)["marks"])
+    for method, phase in {"Object#marks": "mark", "Object#sweeps": "sweep"}.items():
+        samples = list(filter(within(method), in_gc))
+        assert pprof.percent(samples, lambda s: s.labels["gc_phase"] == phase) > 50, phase

@@ -138,7 +138,7 @@ Work.seconds(0.03)
 
 def test_time_without_frames_is_the_host(profile):
     # Ruby compiles the script after it has started the profiler, and before any frame exists.
-    source = "def never_called(a)\n" + "a.map { _1 + 1 }\n" * 5_000 + "end"
+    source = "def never_called(a)\n" + "a.map { _1 + 1 }\n" * 25_000 + "end"
     samples = profile(source).samples
     assert pprof.percent(samples, lambda sample: names(sample)[-1] == "[host]") > 50
 

@@ -11,6 +11,8 @@ namespace vmprof::ruby {
 namespace {
 
 constexpr std::size_t first_capacity = 256;
+// With one for each lane and one for the request, they must fit in the mutator's ring of eight.
+constexpr int max_extra_samples = 3;
 
 // The fiber-local variable that holds a fiber's labels; 0 until a program sets one.
 ID labels_key = 0;
@@ -39,15 +41,23 @@ void commit_stack(const Thread& thread, vmprof_rb_spot spot) {
   vmprof_sample_commit(thread.mutator, stack.task);
 }
 
-void answer_lane(Thread& thread, Lane lane) {
+void sample_lane(Thread& thread, Lane lane, std::int64_t period_ns) {
   const auto index = static_cast<std::uint32_t>(lane);
-  if (vmprof_sample_begin_deferred(thread.mutator, index, 0) == 0) return;
+  if (vmprof_sample_begin_deferred(thread.mutator, index, period_ns) == 0) return;
   if (lane != Lane::before_collector) {
     const vmprof_gc_phase phase = lane == Lane::marking ? VMPROF_GC_MARK : VMPROF_GC_SWEEP;
     const vmprof_frame collector{nullptr, phase, VMPROF_FRAME_GC, 0};
     vmprof_sample_push(thread.mutator, &collector, 1);
   }
   commit_stack(thread, thread.lane_spots[index].get());
+}
+
+// Each round that found the thread in a short collection is a sample. All have one stack, so only
+// the sum of their times matters: the last takes what the others leave.
+void answer_lane(Thread& thread, Lane lane, int& extras_left) {
+  const int rounds = thread.lane_rounds[static_cast<std::size_t>(lane)].exchange(0);
+  for (int i = 1; i < rounds && extras_left > 0; ++i, --extras_left) sample_lane(thread, lane, 1);
+  sample_lane(thread, lane, 0);
 }
 
 }  // namespace
@@ -68,8 +78,9 @@ void answer(Thread& thread) {
   if (vmprof_poll(thread.mutator) == 0 && !thread.has_lanes.load(std::memory_order_relaxed)) return;
   follow_name(thread);
   if (thread.has_lanes.exchange(false)) {
+    int extras_left = max_extra_samples;
     for (const Lane lane : {Lane::before_collector, Lane::marking, Lane::sweeping}) {
-      answer_lane(thread, lane);
+      answer_lane(thread, lane, extras_left);
     }
   }
   if (vmprof_sample_begin(thread.mutator) != 0) commit_stack(thread, thread.spot.get());

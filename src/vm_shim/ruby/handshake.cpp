@@ -39,6 +39,7 @@ void set_aside(Thread& thread, Lane lane, vmprof_rb_spot spot) {
   if (vmprof_sample_begin(thread.mutator) == 0) return;
   const auto index = static_cast<std::uint32_t>(lane);
   thread.lane_spots[index].put(spot);
+  ++thread.lane_rounds[index];
   vmprof_sample_defer(thread.mutator, index);
   thread.has_lanes = true;
 }

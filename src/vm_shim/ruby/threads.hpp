@@ -50,6 +50,7 @@ struct Thread {
   // Written by the sampler.
   SharedSpot spot;
   std::array<SharedSpot, lane_count> lane_spots;
+  std::array<std::atomic<int>, lane_count> lane_rounds{};
   std::atomic<bool> has_lanes{false};
 
   // Written by the VM lock's hooks, where Ruby has them.
