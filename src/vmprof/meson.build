@@ -41,6 +41,15 @@ model_dep = declare_dependency(
   dependencies: core_deps,
 )
 
+# What only the command and tests need: a host writes profiles, and never reads one.
+reader_lib = static_library(
+  'vmprof-reader',
+  reader_sources,
+  override_options: joined_sources,
+  dependencies: model_dep,
+)
+reader_dep = declare_dependency(link_with: reader_lib, dependencies: model_dep)
+
 core_sources = []
 subdir('runtime')
 subdir('sampling')
@@ -63,7 +72,7 @@ core_lib = static_library(
 core_dep = declare_dependency(
   link_with: core_lib,
   include_directories: public_headers,
-  dependencies: model_dep,
+  dependencies: reader_dep,
 )
 
 # Signal handlers and the sampler thread outlive a dlclose, so the code must too.

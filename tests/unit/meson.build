@@ -25,6 +25,6 @@ unit_tests = executable(
   include_directories: include_directories('..'),
   link_with: doctest_main,
   override_options: joined_sources,
-  dependencies: [model_dep, doctest_dep, rapidcheck_dep],
+  dependencies: [reader_dep, doctest_dep, rapidcheck_dep],
 )
 test('unit', unit_tests, suite: 'unit', timeout: 300)

@@ -14,22 +14,65 @@ configure_file(
   },
 )
 
+# Apart, for the fuzzers.
+input_lib = static_library(
+  'vmprof-input',
+  'input/folded_reader.cpp',
+  'input/profile_reader.cpp',
+  'input/text_encoding.cpp',
+  override_options: joined_sources,
+  dependencies: reader_dep,
+)
+input_dep = declare_dependency(link_with: input_lib, include_directories: '.', dependencies: reader_dep)
+
+viewers_lib = static_library(
+  'vmprof-viewers',
+  'diff/comparison.cpp',
+  'diff/diff_command.cpp',
+  'diff/diff_text.cpp',
+  'diff/run_set.cpp',
+  'input/profile_files.cpp',
+  'input/progress.cpp',
+  'live/endpoints.cpp',
+  'live/follower.cpp',
+  'live/growing_stream.cpp',
+  'live/screen.cpp',
+  'live/top_command.cpp',
+  'live/top_view.cpp',
+  'live/watched_file.cpp',
+  'report/annotated_source.cpp',
+  'report/report_command.cpp',
+  'report/source_search.cpp',
+  'selection/extract.cpp',
+  'selection/pattern.cpp',
+  'selection/sample_types.cpp',
+  'selection/selection.cpp',
+  'terminal.cpp',
+  override_options: joined_sources,
+  dependencies: input_dep,
+)
+
 vmprof_command = executable(
   'vmprof',
   'command.cpp',
   'detach.cpp',
   'installation.cpp',
   'launch_environment.cpp',
+  'live/serve_command.cpp',
   'lua_command.cpp',
   'main.cpp',
-  'report_command.cpp',
   'ruby_command.cpp',
   'run_command.cpp',
   'watcher.cpp',
   watcher_client_sources,
   c_args: launch_c_args,
   override_options: joined_sources,
-  dependencies: [model_dep, dependency('CLI11', include_type: 'system')],
+  link_with: viewers_lib,
+  dependencies: [
+    input_dep,
+    dependency('CLI11', include_type: 'system'),
+    dependency('cpp-httplib', include_type: 'system'),
+  ],
   install: true,
 )
 

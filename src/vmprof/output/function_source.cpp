@@ -29,7 +29,7 @@ std::string expand_tabs(std::string_view line) {
 // The profile's copy of a line is trimmed, and may have lost its end.
 bool agrees(const TextFile& file, std::int32_t number, std::string_view recorded) {
   const char* const line = file.line(static_cast<std::size_t>(number));
-  if (line == nullptr) return false;
+  if (line == nullptr || recorded.empty()) return line != nullptr;
   std::string text = to_valid_utf8(line);
   text.erase(0, indentation(text)).erase(text.find_last_not_of(blanks) + 1);
   const bool was_cut = recorded.ends_with(ellipsis) && text.size() > line_bytes;
@@ -99,6 +99,15 @@ void complete_from_disk(const Profile& profile, std::vector<SourceLines>& source
 }
 
 }  // namespace
+
+SourceLines complete_source(SourceLines sampled, const TextFile& file, std::int32_t first_line) {
+  for (const auto& [number, text] : sampled) {
+    if (!agrees(file, number, text)) return {};
+  }
+  complete(sampled, file, first_line);
+  for (auto& [number, text] : sampled) text = expand_tabs(text);
+  return sampled;
+}
 
 std::vector<SourceLines> function_sources(const Profile& profile) {
   std::vector<SourceLines> sources(profile.functions().size());

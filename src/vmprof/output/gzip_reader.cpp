@@ -16,6 +16,7 @@ namespace {
 using Ending = Inflated::Ending;
 
 constexpr std::size_t unmeasured_bytes = std::size_t{64} << 20;
+constexpr std::size_t bomb_ratio = 100;
 
 // Whether the file ends in a sync flush and a trailer, as it does after a finished append. No
 // unfinished one looks so: the blocks that overwrite a trailer never start with a final block.
@@ -26,7 +27,7 @@ bool ends_in_trailer(std::string_view file) {
          file.substr(0, file.size() - checksum_and_length).ends_with(sync_and_final_block);
 }
 
-// Passes each inflated chunk to `consume`.
+// Calls `consume(chunk, bytes of the file read so far)` for each inflated chunk.
 template <typename Consume>
 Ending inflate_members(std::string_view file, Consume consume) {
   z_stream stream{};
@@ -45,7 +46,8 @@ Ending inflate_members(std::string_view file, Consume consume) {
     stream.avail_out = static_cast<uInt>(buffer.size());
     status = inflate(&stream, Z_NO_FLUSH);
     rest.remove_prefix(offered - stream.avail_in);
-    consume(std::string_view(buffer.data(), buffer.size() - stream.avail_out));
+    consume(std::string_view(buffer.data(), buffer.size() - stream.avail_out),
+            file.size() - rest.size());
     if (status == Z_STREAM_END && !rest.empty()) status = inflateReset(&stream);
   }
   if (status == Z_STREAM_END) return Ending::whole;
@@ -62,9 +64,12 @@ Inflated gunzip(std::string_view file, std::size_t max_bytes) {
   // A large file is measured first and inflated again, so that a bomb takes no memory.
   Inflated result;
   std::size_t size = 0;
-  result.ending = inflate_members(file, [&](std::string_view chunk) {
+  result.ending = inflate_members(file, [&](std::string_view chunk, std::size_t read) {
     size += chunk.size();
-    if (size > max_bytes) {
+    // A bomb need not be inflated all the way to show where it is heading.
+    const std::size_t ratio = size / std::max<std::size_t>(read, 1);
+    if (size > max_bytes ||
+        (size > unmeasured_bytes / 2 && ratio >= bomb_ratio && ratio * file.size() > max_bytes)) {
       throw Error("it inflates to more than the limit of " +
                   format_bytes(static_cast<std::int64_t>(max_bytes)));
     }
@@ -73,7 +78,7 @@ Inflated gunzip(std::string_view file, std::size_t max_bytes) {
   if (size > unmeasured_bytes) {
     result.bytes.clear();
     result.bytes.reserve(size);
-    inflate_members(file, [&](std::string_view chunk) { result.bytes += chunk; });
+    inflate_members(file, [&](std::string_view chunk, std::size_t) { result.bytes += chunk; });
   }
   return result;
 }

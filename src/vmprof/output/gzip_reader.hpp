@@ -21,7 +21,7 @@ struct Inflated {
 bool is_gzip(std::string_view file);
 
 // Inflates every member, as far as it can. Throws an Error past `max_bytes`, having allocated at
-// most 64 MiB.
+// most 64 MiB, and sooner if a start that inflates a hundredfold is on course for that.
 Inflated gunzip(std::string_view file, std::size_t max_bytes);
 
 }  // namespace vmprof

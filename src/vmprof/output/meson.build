@@ -9,17 +9,13 @@ model_sources += files(
   'function_names.cpp',
   'function_source.cpp',
   'gzip_appender.cpp',
-  'gzip_reader.cpp',
   'gzip_writer.cpp',
   'html.cpp',
   'json_writer.cpp',
   'measure.cpp',
   'output_file.cpp',
   'pprof_comments.cpp',
-  'pprof_decoder.cpp',
   'pprof_encoder.cpp',
-  'pprof_reader.cpp',
-  'pprof_times_decoder.cpp',
   'pprof_times_encoder.cpp',
   'report.cpp',
   'report_breakdowns.cpp',
@@ -32,5 +28,12 @@ model_sources += files(
   'side_by_side.cpp',
   'terminal_text.cpp',
   'thread_lanes.cpp',
+)
+reader_sources = files(
+  'function_matching.cpp',
+  'gzip_reader.cpp',
+  'pprof_decoder.cpp',
+  'pprof_reader.cpp',
+  'pprof_times_decoder.cpp',
 )
 subdir('page')

@@ -126,7 +126,10 @@ void check_writable(const std::string& path) {
 }
 
 void save(const Profile& profile, const std::string& path, const ReportOptions& options) {
-  const std::string bytes = render(profile, format_of(path), options);
+  save_bytes(render(profile, format_of(path), options), path);
+}
+
+void save_bytes(std::string_view bytes, const std::string& path) {
   if (replace_atomically(path, bytes)) return;
   const FileDescriptor file = open_for_writing(path, O_CREAT | O_TRUNC);
   if (const int error = write_fully(file.get(), bytes)) throw_file_error("write", path, error);

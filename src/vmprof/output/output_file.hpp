@@ -19,6 +19,7 @@ void check_writable(const std::string& path);
 
 // A regular file is replaced atomically, if its directory can be written. Files get no colour.
 void save(const Profile& profile, const std::string& path, const ReportOptions& options);
+void save_bytes(std::string_view bytes, const std::string& path);
 
 // Carries on after short and interrupted writes.
 void write_all(int fd, std::string_view bytes);

@@ -1,6 +1,7 @@
 #include "vmprof/output/pprof_decoder.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -21,7 +22,10 @@ using namespace pprof;
 using protozero::pbf_reader;
 
 constexpr std::size_t max_sample_types = 64;
-constexpr std::size_t max_sample_frames = 1'000'000;
+constexpr std::size_t max_comment_bytes = 4096;
+// One byte can name a location of many inlined frames, which would make a small file a long job.
+
+constexpr std::size_t frames_per_byte = 32;
 constexpr const char* not_a_profile = "it is not a pprof profile";
 
 [[noreturn]] void damaged(const std::string& fault) {
@@ -35,42 +39,57 @@ const auto& look_up(const Table& table, std::uint64_t id, const char* what) {
   return entry->second;
 }
 
-FunctionKind kind_by_name(std::string_view name, FunctionKind otherwise) {
-  if (name == "[gc]") return FunctionKind::collector;
-  const bool bracketed = name.starts_with('[') && name.ends_with(']');
-  return bracketed ? FunctionKind::placeholder : otherwise;
-}
-
 // Fields come in any order, so each kind has a pass of its own, after the kinds that it refers to.
 class Decoder {
  public:
-  Decoder(std::string_view message, Producer producer) : message_(message), producer_(producer) {}
+  explicit Decoder(Producer producer) : producer_(producer) {}
 
-  Profile decode() && {
+  Profile decode(std::string_view message) && {
+    read_tables_and_samples(message);
+    if (is_ours()) read_times();
+    return std::move(profile_);
+  }
+
+  // The bytes need not outlive the call.
+  void decode_more(std::string_view flushes) {
+    const std::size_t known = strings_.size();
+    read_tables_and_samples(flushes);
+    for (std::string_view& text : std::span(strings_).subspan(known)) {
+      text = kept_strings_.emplace_back(text);
+    }
+    sites_.clear();
+  }
+
+  [[nodiscard]] const Profile& profile() const { return profile_; }
+
+ private:
+  [[nodiscard]] bool is_ours() const { return producer_ == Producer::vmprof; }
+
+  void read_tables_and_samples(std::string_view message) {
+    message_ = message;
+    frames_left_ = max_sample_frames + frames_per_byte * message.size();
     read_all(ProfileField::string_table, &Decoder::read_string);
     if (strings_.empty() || !strings_.front().empty()) throw Error(not_a_profile);
     string_ids_.resize(strings_.size());
-    // In one of our files that another tool rewrote, addresses are still bytecode offsets.
-    if (std::ranges::count(strings_, format_version_comment()) > 0) {
-      usual_kind_ = FunctionKind::script;
-    }
-    RunInfo run = read_run();
-    read_all(ProfileField::sample_type, &Decoder::read_sample_type);
-    if (sample_types_.empty()) throw Error(not_a_profile);
-
-    profile_ = Profile(sample_types_, Limits::for_files());
+    RunInfo run = read_run(profile_.run());
+    if (sample_types_.empty()) start_profile();
     profile_.run() = std::move(run);
     read_all(ProfileField::mapping, &Decoder::read_mapping);
     read_all(ProfileField::function, &Decoder::read_function);
     read_all(ProfileField::location, &Decoder::read_location);
     if (is_ours()) read_all(ProfileField::source_line, &Decoder::read_source_line);
     read_all(ProfileField::sample, &Decoder::read_sample);
-    if (is_ours()) read_times();
-    return std::move(profile_);
   }
 
- private:
-  [[nodiscard]] bool is_ours() const { return producer_ == Producer::vmprof; }
+  void start_profile() {
+    // In one of our files that another tool rewrote, addresses are still bytecode offsets.
+    if (std::ranges::count(strings_, format_version_comment()) > 0) {
+      usual_kind_ = FunctionKind::script;
+    }
+    read_all(ProfileField::sample_type, &Decoder::read_sample_type);
+    if (sample_types_.empty()) throw Error(not_a_profile);
+    profile_ = Profile(sample_types_, Limits::for_files());
+  }
 
   void read_all(ProfileField wanted, void (Decoder::*read)(std::string_view)) {
     for_each_field<ProfileField>(message_, [&](ProfileField tag, pbf_reader& field) {
@@ -96,15 +115,16 @@ class Decoder {
     strings_.push_back(bytes);
   }
 
-  [[nodiscard]] RunInfo read_run() const {
-    RunInfo run;
+  [[nodiscard]] RunInfo read_run(RunInfo run) const {
     for_each_field<ProfileField>(message_, [&](ProfileField tag, pbf_reader& field) {
       if (tag == ProfileField::time_nanos) {
         run.start_unix_ns = static_cast<std::int64_t>(read_number(field));
       } else if (tag == ProfileField::duration_nanos) {
         run.duration_ns = static_cast<std::int64_t>(read_number(field));
       } else if (tag == ProfileField::comment) {
-        read_numbers(field, [&](std::uint64_t index) { apply_comment(text(index), run); });
+        read_numbers(field, [&](std::uint64_t index) {
+          apply_comment(text(index).substr(0, max_comment_bytes), run);
+        });
       }
     });
     // A tool that merged or filtered the samples has left these behind.
@@ -245,6 +265,9 @@ class Decoder {
     const auto add_frames = [&](std::uint64_t id) {
       const std::vector<LocationId>& lines = look_up(locations_, id, "location");
       if (frames_.size() + lines.size() > max_sample_frames) damaged("a callstack is too deep");
+      if (lines.size() > frames_left_)
+        throw Error("its inlined calls expand past the limit of 32 frames a byte");
+      frames_left_ -= lines.size();
       frames_.insert(frames_.end(), lines.begin(), lines.end());
     };
     const auto add_value = [&](std::uint64_t value) {
@@ -273,13 +296,15 @@ class Decoder {
 
   std::string_view message_;
   Producer producer_;
+  std::size_t frames_left_ = 0;
   FunctionKind usual_kind_ = FunctionKind::machine;
   Profile profile_{std::vector<SampleType>()};
   std::vector<SampleType> sample_types_;
 
   // By the file's indices and ids.
   std::vector<std::string_view> strings_;
-  std::vector<StringId> string_ids_;  // interned on first use
+  std::deque<std::string> kept_strings_;  // what those of earlier flushes point into
+  std::vector<StringId> string_ids_;      // interned on first use
   std::unordered_map<std::uint64_t, StringId> mapping_files_;
   std::unordered_map<std::uint64_t, FunctionId> functions_;
   std::unordered_map<std::uint64_t, std::vector<LocationId>> locations_;
@@ -293,12 +318,35 @@ class Decoder {
 
 }  // namespace
 
+FunctionKind kind_by_name(std::string_view name, FunctionKind otherwise) {
+  if (name == "[gc]") return FunctionKind::collector;
+  const bool bracketed = name.starts_with('[') && name.ends_with(']');
+  return bracketed ? FunctionKind::placeholder : otherwise;
+}
+
 Profile decode_pprof(std::string_view message, Producer producer) {
   try {
-    return Decoder(message, producer).decode();
+    return Decoder(producer).decode(message);
   } catch (const protozero::exception&) {
     throw Error(not_a_profile);
   }
 }
+
+struct PprofFlushDecoder::State {
+  Decoder decoder{Producer::vmprof};
+};
+
+PprofFlushDecoder::PprofFlushDecoder() : state_(std::make_unique<State>()) {}
+PprofFlushDecoder::~PprofFlushDecoder() = default;
+
+void PprofFlushDecoder::add(std::string_view flushes) {
+  try {
+    state_->decoder.decode_more(flushes);
+  } catch (const protozero::exception&) {
+    throw Error(not_a_profile);
+  }
+}
+
+const Profile& PprofFlushDecoder::profile() const { return state_->decoder.profile(); }
 
 }  // namespace vmprof

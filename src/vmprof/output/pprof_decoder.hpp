@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string_view>
 
 #include "vmprof/profile/profile.hpp"
 
 namespace vmprof {
+
+inline constexpr std::size_t max_sample_frames = 1'000'000;
 
 enum class Producer : std::uint8_t {
   vmprof,
@@ -14,5 +17,24 @@ enum class Producer : std::uint8_t {
 
 // Decodes an uncompressed pprof message. An Error's text completes "cannot read FILE: ".
 Profile decode_pprof(std::string_view message, Producer producer);
+
+// Decodes one of our streams as it grows, without its timeline and frames.
+class PprofFlushDecoder {
+ public:
+  PprofFlushDecoder();
+  ~PprofFlushDecoder();
+
+  // Takes whole flushes, in order. After an Error, it must not be called again.
+  void add(std::string_view flushes);
+  // It has no sample types until the first add().
+  [[nodiscard]] const Profile& profile() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// For formats that do not give a function's kind: placeholders are known by their brackets.
+FunctionKind kind_by_name(std::string_view name, FunctionKind otherwise);
 
 }  // namespace vmprof

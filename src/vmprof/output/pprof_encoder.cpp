@@ -79,6 +79,8 @@ class StringWriter {
 
 class PprofEncoder::State {
  public:
+  explicit State(std::string default_type) : default_type_(std::move(default_type)) {}
+
   std::string encode_new(const Profile& profile) {
     std::string flush;
     std::string body;
@@ -116,10 +118,14 @@ class PprofEncoder::State {
     out.add_int64(ProfileField::comment, strings_.append(format_version_comment()));
     for (const SampleType& type : profile.sample_types()) {
       write_value_type(profile, out, ProfileField::sample_type, type);
-      if (type.name == "cpu") write_value_type(profile, out, ProfileField::period_type, type);
     }
-    out.add_int64(ProfileField::default_sample_type,
-                  strings_.fixed_index(profile, Measure::primary(profile).type().name));
+    const SampleType& primary = Measure::primary(profile).type();
+    // Scrapers name a series after this, and Go calls that of memory "space".
+    write_value_type(profile, out, ProfileField::period_type,
+                     primary.unit == "bytes" ? SampleType{"space", "bytes"} : primary);
+    out.add_int64(
+        ProfileField::default_sample_type,
+        strings_.fixed_index(profile, default_type_.empty() ? primary.name : default_type_));
     // Without these flags, pprof looks for a binary to symbolize.
     pbf_builder<MappingField> mapping(out, ProfileField::mapping);
     mapping.add_uint64(MappingField::id, only_mapping_id);
@@ -220,7 +226,8 @@ class PprofEncoder::State {
     if (run.duration_ns != run_sent_.duration_ns) {
       out.add_int64(ProfileField::duration_nanos, run.duration_ns);
     }
-    if (run.rate_asked_hz != run_sent_.rate_asked_hz && run.rate_asked_hz > 0) {
+    if (run.rate_asked_hz != run_sent_.rate_asked_hz && run.rate_asked_hz > 0 &&
+        (profile.find_sample_type("cpu") || profile.find_sample_type("wall"))) {
       out.add_int64(ProfileField::period, 1'000'000'000 / run.rate_asked_hz);
     }
     for (const std::string& comment : comments_for_changes(run_sent_, run)) {
@@ -229,6 +236,7 @@ class PprofEncoder::State {
     run_sent_ = run;
   }
 
+  std::string default_type_;
   StringWriter strings_;
   TimesEncoder times_;
   bool started_ = false;
@@ -243,7 +251,8 @@ class PprofEncoder::State {
   std::vector<std::uint64_t> frame_ids_;  // scratch
 };
 
-PprofEncoder::PprofEncoder() : state_(std::make_unique<State>()) {}
+PprofEncoder::PprofEncoder(std::string default_type)
+    : state_(std::make_unique<State>(std::move(default_type))) {}
 PprofEncoder::PprofEncoder(PprofEncoder&&) noexcept = default;
 PprofEncoder& PprofEncoder::operator=(PprofEncoder&&) noexcept = default;
 PprofEncoder::~PprofEncoder() = default;

@@ -11,7 +11,8 @@ class Profile;
 // flushes so far always make a whole profile.
 class PprofEncoder {
  public:
-  PprofEncoder();
+  // An empty name leaves the default sample type to Measure::primary.
+  explicit PprofEncoder(std::string default_type = {});
   PprofEncoder(PprofEncoder&&) noexcept;
   PprofEncoder& operator=(PprofEncoder&&) noexcept;
   ~PprofEncoder();

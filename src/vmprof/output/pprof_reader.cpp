@@ -26,9 +26,6 @@ namespace {
 using pprof::ProfileField;
 using Ending = Inflated::Ending;
 
-// A checkpoint of 0, with which each of our files begins.
-constexpr std::string_view opening_checkpoint{"\xc0\x3e\0", 3};
-
 std::string read_bytes(const std::string& path, std::size_t max_bytes) {
   const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file.is_open()) throw Error(std::generic_category().message(errno));
@@ -50,38 +47,6 @@ std::string read_bytes(const std::string& path, std::size_t max_bytes) {
               format_bytes(static_cast<std::int64_t>(max_bytes)));
 }
 
-struct WholeFlushes {
-  std::size_t bytes = 0;
-  bool then_garbage = false;  // rather than a flush that merely stops short
-};
-
-// A half-overwritten trailer can inflate to well-formed fields, so only a checksum proves a flush.
-WholeFlushes find_whole_flushes(std::string_view stream) {
-  WholeFlushes whole;
-  std::uint32_t checksum = 0;
-  std::size_t checksummed = 0;
-  protozero::pbf_message<ProfileField> fields(stream.data(), stream.size());
-  const auto position = [&] { return stream.size() - fields.length(); };
-  try {
-    for (std::size_t start = 0; fields.next(); start = position()) {
-      if (fields.tag_and_type() !=
-          protozero::tag_and_type(ProfileField::checkpoint, protozero::pbf_wire_type::varint)) {
-        fields.skip();
-        continue;
-      }
-      checksum = extend_crc32(checksum, stream.substr(checksummed, start - checksummed));
-      checksummed = start;
-      if (fields.get_uint64() != checksum) return {whole.bytes, true};
-      whole.bytes = position();
-    }
-  } catch (const protozero::end_of_buffer_exception&) {
-    return whole;
-  } catch (const protozero::exception&) {
-    return {whole.bytes, true};
-  }
-  return whole;
-}
-
 Profile decode_own(std::string_view stream, Ending ending) {
   const WholeFlushes whole = find_whole_flushes(stream);
   if (whole.then_garbage && ending == Ending::whole) {
@@ -98,9 +63,41 @@ Profile decode_own(std::string_view stream, Ending ending) {
   return profile;
 }
 
-Profile decode_file(std::string file, std::size_t max_bytes) {
-  const Inflated content = is_gzip(file) ? gunzip(std::exchange(file, {}), max_bytes)
-                                         : Inflated{.bytes = std::move(file)};
+}  // namespace
+
+// A half-overwritten trailer can inflate to well-formed fields, so only a checksum proves a flush.
+WholeFlushes find_whole_flushes(std::string_view stream, std::uint32_t checksum,
+                                std::size_t enough_bytes) {
+  WholeFlushes whole{.checksum = checksum};
+  protozero::pbf_message<ProfileField> fields(stream.data(), stream.size());
+  const auto position = [&] { return stream.size() - fields.length(); };
+  try {
+    for (std::size_t start = 0; whole.bytes < enough_bytes && fields.next(); start = position()) {
+      if (fields.tag_and_type() !=
+          protozero::tag_and_type(ProfileField::checkpoint, protozero::pbf_wire_type::varint)) {
+        fields.skip();
+        continue;
+      }
+      checksum = extend_crc32(whole.checksum, stream.substr(whole.bytes, start - whole.bytes));
+      whole.then_garbage = fields.get_uint64() != checksum;
+      if (whole.then_garbage) break;
+      whole.bytes = position();
+      whole.checksum = extend_crc32(checksum, stream.substr(start, whole.bytes - start));
+    }
+  } catch (const protozero::end_of_buffer_exception&) {
+    return whole;
+  } catch (const protozero::exception&) {
+    whole.then_garbage = true;
+  }
+  return whole;
+}
+
+Inflated read_inflated(const std::string& path, std::size_t max_bytes) {
+  std::string file = read_bytes(path, max_bytes);
+  return is_gzip(file) ? gunzip(file, max_bytes) : Inflated{.bytes = std::move(file)};
+}
+
+Profile decode_inflated_pprof(const Inflated& content) {
   if (content.ending == Ending::damaged) throw Error("it is damaged (its gzip data is corrupt)");
   if (content.bytes.starts_with(opening_checkpoint)) {
     return decode_own(content.bytes, content.ending);
@@ -110,11 +107,9 @@ Profile decode_file(std::string file, std::size_t max_bytes) {
   return decode_pprof(content.bytes, Producer::other);
 }
 
-}  // namespace
-
 Profile read_pprof(const std::string& path, std::size_t max_bytes) {
   try {
-    return decode_file(read_bytes(path, max_bytes), max_bytes);
+    return decode_inflated_pprof(read_inflated(path, max_bytes));
   } catch (const Error& error) {
     throw Error("cannot read " + printable(path) + ": " + error.what());
   }

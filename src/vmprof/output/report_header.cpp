@@ -98,10 +98,12 @@ std::string summary(const Measure& measure, std::optional<std::int64_t> samples,
                     const Breakdown& lost, const Breakdown& collector) {
   const RunInfo& run = measure.profile().run();
   const std::string& type = measure.type().name;
-  std::string text =
-      measure.format(measure.total()) + " of " + (type == "cpu" ? "CPU" : printable(type));
+  const bool is_count = measure.type() == SampleType{"samples", "count"};
+  std::string text = is_count ? count_of(measure.total(), "sample")
+                              : measure.format(measure.total()) + " of " +
+                                    (type == "cpu" ? "CPU" : printable(type));
   if (run.duration_ns > 0) text += " in " + format_duration(run.duration_ns);
-  if (samples) {
+  if (samples && !is_count) {
     text += "; " + (*samples == 0 ? "no samples" : count_of(*samples, "sample"));
     if (*samples > 0) text += describe_rate(measure, *samples);
   }

@@ -1,0 +1,129 @@
+"""The files that the commands read: folded text, other producers' pprof, and damaged ones."""
+
+import gzip
+import os
+import re
+import subprocess
+import zlib
+
+import pytest
+from invented_profile import message, varint
+
+TEXT = "main;read all;café 30\nmain;#<Class:Foo>#new 12\n"
+STACKS = {"main;read all;café": 30, "main;#<Class:Foo>#new": 12}
+SAVED_AS = {
+    "plain": TEXT.encode(),
+    "crlf": TEXT.replace("\n", "\r\n").encode(),
+    "cr": TEXT.replace("\n", "\r").encode(),
+    "bom": TEXT.encode("utf-8-sig"),
+    "joined": b"".join(line.encode("utf-8-sig") for line in TEXT.splitlines(True)),
+    "utf-16": TEXT.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-be": TEXT.encode("utf-16-be"),
+    "windows-1252": TEXT.encode("cp1252"),
+    "blank lines": ("\n \n" + TEXT.replace("\n", "\n\t\n")).encode(),
+    "no last newline": TEXT.strip().encode(),
+    "padded": ("  " + TEXT.replace("\n", " \t\n").replace(";", " ; ")).encode(),
+    "tabs": re.sub(r" (\d)", r"\t\1", TEXT).encode(),
+    "comments": ("# run 7\n#perf\n" + TEXT).encode(),
+    "decimals": TEXT.replace("30", "30.0").replace("12", "1.2e1").encode(),
+    "repeated": ("main;read all;café 10\n" + TEXT.replace("30", "20")).encode(),
+    "gzip": gzip.compress(TEXT.encode()),
+}
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_folded_text_reads_the_same_however_it_was_saved(folded, tmp_path, way):
+    (tmp_path / "stacks.txt").write_bytes(SAVED_AS[way])
+    assert folded("stacks.txt") == STACKS
+
+
+def test_our_own_folded_text_reads_back(ask, tmp_path):
+    text = "main chunk (a b.lua);f\\x3bg (a b.lua:3);[gc] 2500000000\n"
+    report = ask("report", "-", "--unit=ns", input=text)
+    assert "2.50 s of CPU; 100.0% in the collector" in report and "from f;g < main chunk" in report
+    assert "--unit=ns" in ask("report", "-", input=text)
+    ask("report", "-", "-o", "p.folded", input=text)
+    assert (tmp_path / "p.folded").read_text() == text
+
+
+def test_times_may_have_fractions(ask):
+    assert "1.75 ms of CPU" in ask("report", "-", "--unit=ms", input="a 1.5\nb 0.25\n")
+
+
+@pytest.mark.parametrize("content, cause", [
+    (b"", "it is empty"),
+    (b"\n\n# nothing\n", "holds no callstacks"),
+    (b"<html>\n", "neither a pprof profile nor folded stacks: line 1"),
+    (b"a 1\r\n\r\na;b\r\n", "line 3 ends in 'a;b'"),
+    (b"a 1\nb 1,234\n", "line 2 ends in '1,234'"),
+    (b"a 1\nb 2.000\n", "line 2 has '2.000'"),
+    (b"a 1\nb 0.5\n", "--unit=ms"),
+    (b"a -4\n", "negative count"),
+    (b"a 99999999999999999999\n", "too large a count"),
+    (b"a nan\n", "ends in 'nan'"),
+    (b"\xff\xfea\0 \0\0\xd8", "UTF-16"),
+    (gzip.compress(TEXT.encode())[:-12], "cut short"),
+    (b"\0\1\2\3", "not a pprof profile"),
+], ids=range(13))
+def test_a_damaged_file_gets_its_cause(refusal, tmp_path, content, cause):
+    (tmp_path / "bad").write_bytes(content)
+    assert re.match("vmprof: cannot read bad: .*" + re.escape(cause), refusal("report", "bad"))
+
+
+def test_a_compression_bomb_is_refused(refusal, tmp_path):
+    compressor = zlib.compressobj(wbits=31)
+    start, block = (compressor.compress(b"a 1\n" * 2**20) + compressor.flush(zlib.Z_FULL_FLUSH)
+                    for _ in range(2))
+    (tmp_path / "bomb.gz").write_bytes(start + block * 2500)
+    assert "inflates to more than the limit of 1.00 GiB" in refusal("report", "bomb.gz")
+
+
+def pprof_of(*fields):
+    strings = [(6, text) for text in (b"", b"samples", b"count", b"outer", b"inner", b"libm.so")]
+    functions = [(5, message((1, number), (2, number + 2))) for number in (1, 2)]
+    return message((1, message((1, 1), (2, 2))), *strings, *functions, *fields)
+
+
+def test_inlined_and_unsymbolized_frames(ask, folded, tmp_path):
+    inlined = message((1, 1), (4, message((1, 2))), (4, message((1, 1))))
+    bare = message((1, 2), (2, 1), (3, 0x4A10))
+    (tmp_path / "p").write_bytes(pprof_of((3, message((1, 1), (5, 5))), (4, inlined), (4, bare),
+                                          (2, message((1, varint(2) + varint(1)), (2, 7)))))
+    assert folded("p") == {"outer;inner;0x4a10": 7}
+    assert "0x4a10  libm.so" in ask("report", "p")
+
+
+def test_a_bomb_of_inlined_frames_is_refused(refusal, tmp_path):
+    location = message((1, 1), *[(4, message((1, 1)))] * 2000)
+    (tmp_path / "p").write_bytes(pprof_of((4, location), *[(2, message((1, 1), (2, 1)))] * 2000))
+    assert "inlined calls expand past the limit" in refusal("report", "p")
+
+
+def test_profiles_that_go_wrote(run, ask, folded, go_total, source_dir, tmp_path):
+    variables = {"GOCACHE": tmp_path / "cache", "LD_PRELOAD": "", "GOFLAGS": ""}
+    result = run("go", "run", source_dir / "tests/command/go/busy.go", env=variables)
+    assert result.returncode == 0, result.stderr
+    stacks = folded("cpu.pb.gz")
+    assert sum(stacks.values()) == go_total("cpu.pb.gz", "cpu")
+    assert "runtime.main;main.main;main.spin;main.mix" in stacks
+    assert re.search(r"% +20 +x = mix\(x \+ i\)", ask("report", "cpu.pb.gz", "--list=main.spin"))
+    for kind in ("alloc_space", "inuse_space"):
+        assert sum(folded("heap.pb.gz", "--type", kind).values()) == go_total("heap.pb.gz", kind) > 0
+
+
+def test_a_folder_is_the_profiles_in_it(folded, refusal, tmp_path):
+    (tmp_path / "runs").mkdir()
+    assert "holds no .pb.gz" in refusal("report", "runs")
+    for name in ("1.folded", "2.folded", "notes.txt"):
+        (tmp_path / "runs" / name).write_text("a 5\n")
+    assert folded("runs") == {"a": 10}
+
+
+def test_a_slow_merge_shows_progress_on_a_terminal_and_wipes_it(start, terminal, tmp_path):
+    (tmp_path / "first").write_text("a 1\n")
+    os.mkfifo(tmp_path / "second")
+    process = start("report", "first", "second", stderr=terminal.theirs, stdout=subprocess.PIPE)
+    terminal.read_until(r"reading 2 of 2 \(.*\): second")
+    (tmp_path / "second").write_text("a 2\n")
+    assert process.stdout.read().startswith(b"vmprof: 3 samples")
+    terminal.read_until(r"\r\x1b\[K$")

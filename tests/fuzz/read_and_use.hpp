@@ -1,0 +1,33 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+
+#include "vmprof/output/folded.hpp"
+#include "vmprof/output/pprof_decoder.hpp"
+#include "vmprof/output/pprof_encoder.hpp"
+#include "vmprof/output/report.hpp"
+#include "vmprof/profile/error.hpp"
+#include "vmprof/profile/profile.hpp"
+
+namespace vmprof {
+
+// `read()` may refuse its input with an Error. A profile that it does return must be valid, fit to
+// show and merge, and the same when written and read again.
+template <typename Read>
+void read_and_use(Read read) {
+  std::optional<Profile> profile;
+  try {
+    profile = read();
+  } catch (const Error&) {
+    return;
+  }
+  validate(*profile);
+  render_report(*profile, {});
+  const Profile again = decode_pprof(PprofEncoder().encode_new(*profile), Producer::vmprof);
+  if (render_folded(again) != render_folded(*profile)) std::abort();
+  profile->merge(again);
+}
+
+}  // namespace vmprof

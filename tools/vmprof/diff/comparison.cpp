@@ -1,0 +1,306 @@
+#include "diff/comparison.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <set>
+
+namespace vmprof {
+namespace {
+
+// The chance of a false alarm, shared among the functions by their cost.
+constexpr double false_alarm_rate = 0.004;
+constexpr double least_share = 0.01;
+// What one function varies by beside the others, as a part of what the whole run does.
+constexpr double function_noise_part = 0.3;
+// A busy machine slows some code not at all, and some by this many times the average.
+constexpr double most_sensitive = 1.5;
+// How many runs the assumed noise is worth, beside the measured one.
+constexpr double assumed_degrees = 2;
+// Logarithms of ratios: beyond the first from the median, a function is no yardstick, and none
+// counts for more than the second in measuring the noise.
+constexpr double farthest_yardstick = 0.4;
+constexpr double largest_deviation = 0.15;
+constexpr double least_yardstick_samples = 20;
+// So that one function, however large, cannot decide what the machine did.
+constexpr double largest_vote = 0.2;
+
+double square(double x) { return x * x; }
+
+// A cost over one side's runs. Variances are those of the mean.
+struct Summary {
+  double mean = 0;
+  double weight = 0;   // sampling variance for each unit
+  double squares = 0;  // a lower bound of the sampling variance
+  double burstiness = 0;
+  double scatter = 0;  // the measured variance
+  double runs = 0;
+};
+
+// With `by_share`, a run that was slow throughout adds no scatter.
+template <typename CostOf>
+Summary summarize_runs(const std::vector<RunCosts>& runs, bool by_share, CostOf cost_of) {
+  Summary sum{.runs = static_cast<double>(runs.size())};
+  double mean_total = 0;
+  for (const RunCosts& run : runs) {
+    const Cost cost = cost_of(run);
+    sum.mean += cost.amount / sum.runs;
+    sum.weight += run.sample_weight / square(sum.runs);
+    sum.squares += cost.squares / square(sum.runs);
+    sum.burstiness += cost.burstiness / square(sum.runs);
+    mean_total += run.total / sum.runs;
+  }
+  for (const RunCosts& run : runs) {
+    const double scale = by_share && run.total > 0 ? mean_total / run.total : 1;
+    sum.scatter +=
+        square(cost_of(run).amount * scale - sum.mean) / (sum.runs * std::max(1.0, sum.runs - 1));
+  }
+  return sum;
+}
+
+struct Pair {
+  std::optional<FunctionId> old_function;
+  std::optional<FunctionId> new_function;
+  Summary before;
+  Summary after;
+  double share = 1;  // of the side on which it is larger
+
+  // These two need a cost on both sides.
+  [[nodiscard]] double log_ratio() const { return std::log(after.mean / before.mean); }
+  [[nodiscard]] double log_ratio_variance() const {
+    return before.weight / before.mean + after.weight / after.mean;
+  }
+};
+
+// What the functions that did not change say that the machine did.
+struct Yardstick {
+  double factor = 0;  // these three are logarithms
+  double least = 0;
+  double most = 0;
+  double variance = 0;  // of an unchanged function's ratio, apart from sampling
+  double factor_variance = 0;
+};
+
+// The normal deviate that is passed, in either direction, with this chance.
+double deviate_for(double chance) {
+  double low = 0;
+  double high = 10;
+  for (int step = 0; step < 30; ++step) {
+    const double middle = (low + high) / 2;
+    (std::erfc(middle / std::numbers::sqrt2) > chance ? low : high) = middle;
+  }
+  return high;
+}
+
+// Student's t for the same chance, by Wallace's approximation.
+double widen(double deviate, double degrees) {
+  return std::sqrt(degrees * std::expm1(square(deviate) / (degrees - 0.5)));
+}
+
+// Of values and their weights; there is at least one.
+double weighted_median(std::vector<std::pair<double, double>> votes) {
+  std::sort(votes.begin(), votes.end());
+  double half = 0;
+  for (const auto& [value, weight] : votes) half += weight / 2;
+  for (const auto& [value, weight] : votes) {
+    half -= weight;
+    if (half <= 0) return value;
+  }
+  return votes.back().first;
+}
+
+class Judge {
+ public:
+  Judge(const NoiseModel& noise, const Pair& whole)
+      : noise_(noise),
+        run_variance_(square(noise.machine) * (1 / whole.before.runs + 1 / whole.after.runs)) {}
+
+  [[nodiscard]] Change judge_whole(const Pair& whole) const {
+    Change change = judge(whole, {.variance = run_variance_}, false_alarm_rate);
+    if (noise_.normalizes) change.evidence = Evidence::noise;
+    return change;
+  }
+
+  // Drops from the yardsticks, one by one, the functions that the others show to have changed.
+  void choose_yardsticks(const std::vector<Pair>& pairs) {
+    std::vector<std::pair<double, double>> votes;
+    for (const Pair& pair : pairs) {
+      if (pair.share < least_share / 2 ||
+          pair.before.mean < least_yardstick_samples * pair.before.weight ||
+          pair.after.mean < least_yardstick_samples * pair.after.weight) {
+        continue;
+      }
+      yardsticks_.push_back(&pair);
+      votes.emplace_back(pair.log_ratio(), std::min(pair.share, largest_vote));
+    }
+    if (votes.empty()) return;
+    if (!noise_.normalizes) votes.emplace_back(0, largest_vote);  // that the machine was the same
+    const double median = weighted_median(std::move(votes));
+    std::erase_if(yardsticks_, [&](const Pair* pair) {
+      return std::abs(pair->log_ratio() - median) > farthest_yardstick;
+    });
+    while (!yardsticks_.empty()) {
+      const auto worst = std::ranges::max_element(yardsticks_, {}, [&](const Pair* pair) {
+        const Change change = judge_function(*pair);
+        return std::abs(change.excess()) / change.margin;
+      });
+      if (judge_function(**worst).evidence != Evidence::sure) break;
+      yardsticks_.erase(worst);
+    }
+  }
+
+  [[nodiscard]] Change judge_function(const Pair& pair) const {
+    Change change = judge(pair, yardstick_without(&pair), false_alarm_rate * pair.share);
+    if (pair.share < least_share) change.evidence = Evidence::noise;
+    return change;
+  }
+
+  [[nodiscard]] Yardstick yardstick_without(const Pair* judged) const {
+    // The floors only avoid a division by zero.
+    const double assumed = std::max(square(function_noise_part) * run_variance_ / 2, 1e-12);
+    const double prior = noise_.normalizes ? 1e-6 : 1 / std::max(run_variance_, 1e-12);
+    const auto for_each_other = [&](auto visit) {
+      for (const Pair* pair : yardsticks_) {
+        if (pair != judged) visit(pair->log_ratio(), pair->log_ratio_variance());
+      }
+    };
+    Yardstick yardstick;
+    double weights = prior;
+    for_each_other([&](double ratio, double variance) {
+      yardstick.factor += ratio / (variance + assumed);
+      weights += 1 / (variance + assumed);
+    });
+    yardstick.factor /= weights;
+    // No machine explains more than this; the rest is more or less work, which all functions share.
+    const double reach = noise_.normalizes ? 0 : 4 * noise_.machine;
+    const double machine = std::clamp(yardstick.factor, -reach, reach);
+    std::tie(yardstick.least, yardstick.most) = std::minmax(
+        {yardstick.factor - machine, yardstick.factor + (most_sensitive - 1) * machine});
+
+    // How well the others agree says how steady the machine was, if they are sampled well enough.
+    double degrees = 0;
+    double largest = 0;
+    double excess = 0;
+    for_each_other([&](double ratio, double variance) {
+      const double trust = square(assumed / (variance + assumed));
+      const double deviation = std::abs(ratio - std::clamp(ratio, yardstick.least, yardstick.most));
+      excess += trust * (square(std::min(deviation, largest_deviation)) - variance);
+      degrees += trust;
+      largest = std::max(largest, trust);
+    });
+    yardstick.variance = (assumed + std::max(excess, 0.0)) / (1 + degrees - largest);
+    weights = prior;
+    for_each_other(
+        [&](double, double variance) { weights += 1 / (variance + yardstick.variance); });
+    yardstick.factor_variance = 1 / weights;
+    return yardstick;
+  }
+
+ private:
+  [[nodiscard]] Change judge(const Pair& pair, const Yardstick& yardstick, double chance) const {
+    const Summary& before = pair.before;
+    const Summary& after = pair.after;
+    Change change{pair.old_function, pair.new_function, before.mean, after.mean,
+                  before.mean * std::exp(yardstick.factor)};
+    // The most that the machine could have done in the direction of the change.
+    const double factor = std::exp(change.excess() > 0 ? yardstick.most : yardstick.least);
+    const double level = (after.mean + factor * before.mean) / 2;
+    const double sampling = std::max(level * (after.weight + factor * before.weight),
+                                     after.squares + square(factor) * before.squares);
+    // The machine scales what both sides have, so it casts no doubt on a new function.
+    const double common = square(std::min(level, std::sqrt(after.mean * factor * before.mean)));
+    double variance =
+        sampling + common * (yardstick.variance +
+                             square(noise_.machine) * (before.burstiness + after.burstiness));
+    const double deviate = deviate_for(chance);
+    double critical = deviate;
+    if (const double degrees = before.runs + after.runs - 2; degrees > 0) {
+      // A side with one run is taken to scatter as the other does.
+      const double lone = std::min(before.runs, after.runs) == 1 ? before.runs + after.runs : 1;
+      const double scatter = lone * (after.scatter + square(factor) * before.scatter);
+      const double measured = scatter * degrees / (degrees + assumed_degrees);
+      variance =
+          std::max(sampling, measured + variance * assumed_degrees / (degrees + assumed_degrees));
+      // Satterthwaite's degrees of freedom.
+      if (measured > variance / 1000)
+        critical = widen(deviate, degrees * square(variance / measured));
+    }
+    variance += common * yardstick.factor_variance;
+    change.margin =
+        std::abs(factor * before.mean - change.expected) + critical * std::sqrt(variance);
+    if (std::abs(change.excess()) > change.margin) {
+      change.evidence = Evidence::sure;
+    } else if (std::abs(change.excess()) > deviate * std::sqrt(sampling)) {
+      change.evidence = Evidence::unsure;
+    }
+    return change;
+  }
+
+  NoiseModel noise_;
+  double run_variance_;  // of the logarithm of the ratio of the sides' totals
+  std::vector<const Pair*> yardsticks_;
+};
+
+std::vector<Pair> pair_up(const std::vector<RunCosts>& old_runs,
+                          const std::vector<RunCosts>& new_runs,
+                          const std::vector<std::optional<FunctionId>>& matches, const Pair& whole,
+                          Cost SelfAndTotal::* part) {
+  using Ids = std::pair<std::optional<FunctionId>, std::optional<FunctionId>>;
+  std::map<FunctionId, FunctionId> origins;
+  for (std::uint32_t id = 0; id < matches.size(); ++id) {
+    if (const auto match = matches[id]) origins[*match] = FunctionId{id};
+  }
+  std::set<Ids> functions;
+  for (const RunCosts& run : old_runs) {
+    for (const auto& [id, costs] : run.functions) functions.emplace(id, matches[index_of(id)]);
+  }
+  for (const RunCosts& run : new_runs) {
+    for (const auto& [id, costs] : run.functions) {
+      functions.emplace(origins.contains(id) ? std::optional(origins[id]) : std::nullopt, id);
+    }
+  }
+  const auto summary = [&](const std::vector<RunCosts>& runs, std::optional<FunctionId> id) {
+    return summarize_runs(runs, true, [&](const RunCosts& run) {
+      const auto costs = id ? run.functions.find(*id) : run.functions.end();
+      return costs == run.functions.end() ? Cost() : costs->second.*part;
+    });
+  };
+  std::vector<Pair> pairs;
+  for (const auto& [old_id, new_id] : functions) {
+    Pair pair{old_id, new_id, summary(old_runs, old_id), summary(new_runs, new_id)};
+    pair.share = std::max(pair.before.mean / std::max(whole.before.mean, 1.0),
+                          pair.after.mean / std::max(whole.after.mean, 1.0));
+    if (pair.share >= least_share / 10) pairs.push_back(pair);
+  }
+  return pairs;
+}
+
+std::vector<Change> judge_all(const Judge& judge, const std::vector<Pair>& pairs) {
+  std::vector<Change> changes(pairs.size());
+  std::ranges::transform(pairs, changes.begin(),
+                         [&](const Pair& pair) { return judge.judge_function(pair); });
+  std::ranges::sort(changes, {}, [](const Change& change) {
+    return std::tuple(-std::abs(change.excess()), change.new_function, change.old_function);
+  });
+  return changes;
+}
+
+}  // namespace
+
+Comparison compare(const std::vector<RunCosts>& old_runs, const std::vector<RunCosts>& new_runs,
+                   const std::vector<std::optional<FunctionId>>& matches, const NoiseModel& noise) {
+  const auto total_of = [](const RunCosts& run) { return Cost{.amount = run.total}; };
+  const Pair whole{
+      {}, {}, summarize_runs(old_runs, false, total_of), summarize_runs(new_runs, false, total_of)};
+  const std::vector<Pair> by_self =
+      pair_up(old_runs, new_runs, matches, whole, &SelfAndTotal::self);
+  Judge judge(noise, whole);
+  judge.choose_yardsticks(by_self);
+  return {.whole = judge.judge_whole(whole),
+          .common_factor = std::exp(judge.yardstick_without(nullptr).factor),
+          .by_self = judge_all(judge, by_self),
+          .by_total =
+              judge_all(judge, pair_up(old_runs, new_runs, matches, whole, &SelfAndTotal::total))};
+}
+
+}  // namespace vmprof

@@ -1,0 +1,106 @@
+#include "diff/diff_command.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "diff/diff_text.hpp"
+#include "selection/extract.hpp"
+#include "selection/sample_types.hpp"
+#include "vmprof/output/function_matching.hpp"
+#include "vmprof/output/html.hpp"
+#include "vmprof/output/output_file.hpp"
+#include "vmprof/output/terminal_text.hpp"
+#include "vmprof/profile/error.hpp"
+
+namespace vmprof {
+namespace {
+
+std::string describe(const SampleType& type) { return printable(type.name + " in " + type.unit); }
+
+// The new side's usual one if the old has it too, or else the old side's.
+std::string common_type(const Profile& before, const Profile& after, const std::string& asked) {
+  const SampleType old_type = choose_measure(before, asked).type();
+  const SampleType new_type = choose_measure(after, asked).type();
+  for (const SampleType& type : {new_type, old_type}) {
+    if (std::ranges::count(before.sample_types(), type) > 0 &&
+        std::ranges::count(after.sample_types(), type) > 0) {
+      return type.name;
+    }
+  }
+  throw Error("cannot compare " + describe(old_type) + " with " + describe(new_type) +
+              "; see --type and --unit");
+}
+
+NoiseModel noise_model(const DiffRequest& request, const std::string& sample_type) {
+  NoiseModel noise{.normalizes = request.normalizes};
+  if (request.noise_percent) {
+    noise.machine = *request.noise_percent / 100;
+  } else if (sample_type.starts_with("alloc_")) {
+    noise.machine = 0;  // a program allocates the same on a slow machine
+  }
+  return noise;
+}
+
+Profile mean_run(const RunSet& runs, const std::string& asked_type) {
+  const Profile& merged = runs.merged();
+  return copy_part(
+      merged, {.types = asked_type.empty() ? merged.sample_types()
+                                           : types_along_with(choose_measure(merged, asked_type)),
+               .divisor = static_cast<std::int64_t>(runs.size())});
+}
+
+}  // namespace
+
+int diff_command(const DiffRequest& request) {
+  if (request.new_path.empty())
+    throw Error("diff needs two profiles, as in: vmprof diff old.pb.gz new.pb.gz");
+  check(request.selection);
+  const bool writes_text = request.output.ends_with(".txt");
+  if (!request.output.empty()) {
+    if (!writes_text && !request.output.ends_with(".html")) {
+      throw Error("diff writes a .html or a .txt, not '" + printable(request.output) + "'");
+    }
+    check_writable(request.output);
+  }
+  RunSet before(request.old_path, request);
+  RunSet after(request.new_path, request);
+  if (!before.why_empty().empty() && !after.why_empty().empty()) throw Error(after.why_empty());
+  const std::string type = common_type(before.merged(), after.merged(), request.sample_type);
+  const DiffSide old_side{choose_measure(before.merged(), type), before.size()};
+  const DiffSide new_side{choose_measure(after.merged(), type), after.size()};
+  // A run that recorded nothing must not pass for one that got faster.
+  for (const auto& [side, path] :
+       {std::pair(&old_side, &request.old_path), std::pair(&new_side, &request.new_path)}) {
+    if (side->measure.total() == 0 && request.selection == Selection()) {
+      throw Error(printable(*path) + " has no samples of " + subject_of(side->measure));
+    }
+  }
+
+  // First, since it can add functions to the merged profiles.
+  const std::vector<RunCosts> old_runs = before.costs(type);
+  const std::vector<RunCosts> new_runs = after.costs(type);
+  const Comparison comparison =
+      compare(old_runs, new_runs, match_functions(before.merged(), after.merged()),
+              noise_model(request, type));
+  ReportOptions layout = request.layout;
+  layout.colour = !writes_text && wants_colour(STDOUT_FILENO);
+  const DiffText diff =
+      render_diff(comparison, old_side, new_side, request.fail_above_percent, layout);
+
+  if (writes_text) {
+    save_bytes(diff.text, request.output);
+  } else if (!request.output.empty()) {
+    save_bytes(render_html_diff(mean_run(before, request.sample_type),
+                                mean_run(after, request.sample_type)),
+               request.output);
+  }
+  if (!writes_text && !request.is_quiet) write_all(STDOUT_FILENO, diff.text);
+  if (diff.failure.empty()) return EXIT_SUCCESS;
+  write_all(STDERR_FILENO, fmt::format("vmprof: past --fail-above={}: {}\n",
+                                       request.fail_above_percent.value_or(0), diff.failure));
+  return EXIT_FAILURE;
+}
+
+}  // namespace vmprof

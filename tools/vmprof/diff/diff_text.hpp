@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "diff/comparison.hpp"
+#include "vmprof/output/report.hpp"
+
+namespace vmprof {
+
+struct DiffSide {
+  Measure measure;  // of all its runs, merged
+  std::size_t runs = 1;
+};
+
+struct DiffText {
+  std::string text;
+  std::string failure;  // why it fails `fail_above_percent`; empty if it does not
+};
+
+[[nodiscard]] DiffText render_diff(const Comparison& comparison, const DiffSide& before,
+                                   const DiffSide& after, std::optional<double> fail_above_percent,
+                                   const ReportOptions& options);
+
+}  // namespace vmprof

@@ -1,0 +1,79 @@
+#include "input/profile_files.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "input/profile_reader.hpp"
+#include "input/progress.hpp"
+#include "vmprof/output/file_io.hpp"
+#include "vmprof/output/measure.hpp"
+#include "vmprof/output/terminal_text.hpp"
+#include "vmprof/profile/error.hpp"
+
+namespace vmprof {
+namespace {
+
+namespace fs = std::filesystem;
+
+// One run may have left both kinds, and must not count twice.
+std::vector<std::string> profiles_in(const std::string& folder) {
+  std::vector<std::string> pprof;
+  std::vector<std::string> folded;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with('.')) continue;
+    if (name.ends_with(".pb.gz") || name.ends_with(".pprof")) pprof.push_back(entry.path());
+    if (name.ends_with(".folded")) folded.push_back(entry.path());
+  }
+  if (error) throw_file_error("read", folder, error.value());
+  std::vector<std::string> paths = pprof.empty() ? folded : pprof;
+  if (paths.empty()) {
+    throw Error("the folder " + printable(folder) + " holds no .pb.gz, .pprof or .folded file");
+  }
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+}  // namespace
+
+std::vector<std::string> expand_folders(std::span<const std::string> paths) {
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    std::error_code ignored;
+    const std::vector<std::string> more =
+        fs::is_directory(path, ignored) ? profiles_in(path) : std::vector{path};
+    files.insert(files.end(), more.begin(), more.end());
+  }
+  return files;
+}
+
+void read_each(std::span<const std::string> paths, const FoldedUnit& unit,
+               const std::function<void(const std::string&, Profile)>& take) {
+  Progress progress(paths.size());
+  for (const std::string& path : paths) {
+    progress.begin(path);
+    take(path, read_profile(path, unit));
+  }
+}
+
+void merge_into(std::optional<Profile>& sum, const std::string& path, Profile profile) {
+  if (!sum) {
+    sum = std::move(profile);
+    return;
+  }
+  const std::string ours = Measure::primary(*sum).type().name;
+  const std::string theirs = Measure::primary(profile).type().name;
+  if (ours != theirs) {
+    sum->run().notes.insert("Files that measure " + ours + " were merged with files that measure " +
+                            theirs + "; each counts only for the sample types that it has.");
+  }
+  try {
+    sum->merge(profile);
+  } catch (const Error& error) {
+    throw Error(printable(path) + ": " + error.what());
+  }
+}
+
+}  // namespace vmprof

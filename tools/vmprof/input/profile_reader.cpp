@@ -1,0 +1,33 @@
+#include "input/profile_reader.hpp"
+
+#include <utility>
+
+#include "input/text_encoding.hpp"
+#include "vmprof/output/pprof_reader.hpp"
+#include "vmprof/output/terminal_text.hpp"
+#include "vmprof/profile/error.hpp"
+
+namespace vmprof {
+
+Profile decode_profile(Inflated content, const FoldedUnit& unit) {
+  if (content.ending != Inflated::Ending::whole || !looks_like_text(content.bytes)) {
+    return decode_inflated_pprof(content);
+  }
+  Profile profile = decode_folded(decode_text(std::move(content.bytes)), unit);
+  if (unit.type.unit == "count" && profile.total(0) >= implausible_samples) {
+    profile.run().notes.emplace(
+        "Folded text does not say what it counts. If it is nanoseconds, as when vmprof wrote it, "
+        "pass --unit=ns.");
+  }
+  return profile;
+}
+
+Profile read_profile(const std::string& path, const FoldedUnit& unit) {
+  try {
+    return decode_profile(read_inflated(path == "-" ? "/dev/stdin" : path), unit);
+  } catch (const Error& error) {
+    throw Error("cannot read " + printable(path) + ": " + error.what());
+  }
+}
+
+}  // namespace vmprof

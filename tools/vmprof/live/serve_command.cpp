@@ -1,0 +1,119 @@
+// The only file that includes cpp-httplib.
+#include "live/serve_command.hpp"
+
+#include <httplib.h>
+
+#include <cerrno>
+#include <charconv>
+#include <chrono>
+#include <cstdio>
+#include <cstring>
+#include <stop_token>
+#include <thread>
+
+#include "live/endpoints.hpp"
+#include "vmprof/output/terminal_text.hpp"
+#include "vmprof/profile/error.hpp"
+
+namespace vmprof {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Address {
+  std::string host = "127.0.0.1";
+  std::uint16_t port = 0;  // 0: any free one
+};
+
+// Without a host it is loopback, unlike in Go: other machines get in only when asked for by name.
+Address parse_address(const std::string& text) {
+  const std::size_t colon = text.rfind(':');
+  Address address;
+  if (colon != std::string::npos && colon > 0) address.host = text.substr(0, colon);
+  if (address.host.starts_with('[') && address.host.ends_with(']')) {
+    address.host = address.host.substr(1, address.host.size() - 2);
+  }
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data() + (colon + 1), end, address.port);
+  if (error != std::errc() || stop != end || address.host.empty()) {
+    throw Error("--listen takes PORT or HOST:PORT, not '" + printable(text) + "'");
+  }
+  return address;
+}
+
+// Returns the port.
+int bind_to(httplib::Server& server, const Address& address) {
+  // The library's default, SO_REUSEPORT, would let two servers split one port's requests.
+  server.set_socket_options([](int socket) {
+    const int yes = 1;
+    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+  });
+  errno = 0;
+  int port = address.port;
+  if (port == 0) {
+    port = server.bind_to_any_port(address.host);
+  } else if (!server.bind_to_port(address.host, port)) {
+    port = -1;
+  }
+  if (port > 0) return port;
+  const bool is_known = errno == EADDRINUSE || errno == EACCES;
+  const char* const cause = is_known ? std::strerror(errno) : "no such address on this machine";
+  throw Error("cannot listen on " + printable(address.host) + ":" + std::to_string(address.port) +
+              ": " + cause);
+}
+
+void respond(Endpoints& endpoints, const httplib::Request& request, httplib::Response& response) {
+  const Reply reply = endpoints.answer(
+      request.path, request.has_param("seconds") ? std::optional(request.get_param_value("seconds"))
+                                                 : std::nullopt);
+  response.status = reply.status;
+  response.set_header("X-Content-Type-Options", "nosniff");
+  if (reply.file_name.empty()) {
+    response.set_header("X-Go-Pprof", "1");  // or pprof does not show an error's text
+    response.set_content(reply.body, "text/plain; charset=utf-8");
+  } else {
+    response.set_header("Content-Disposition", "attachment; filename=\"" + reply.file_name + "\"");
+    response.set_content(reply.body, "application/octet-stream");
+  }
+}
+
+void keep_up(const std::stop_token& stop, Endpoints& endpoints) {
+  for (std::string last; !stop.stop_requested(); std::this_thread::sleep_for(250ms)) {
+    const std::string status = endpoints.poll();
+    if (status != last) std::fprintf(stderr, "vmprof: %s\n", status.c_str());
+    last = status;
+  }
+}
+
+}  // namespace
+
+void serve_command(const ServeRequest& request) {
+  check_followable(request.file);
+  const Address address = parse_address(request.address);
+  Endpoints endpoints(request.file, folded_unit(request.folded_unit));
+  httplib::Server server;
+  server.new_task_queue = [] { return new httplib::ThreadPool(Endpoints::most_waiting + 8); };
+  // Before routing, which would read a request's body and match its path by regular expressions.
+  server.set_pre_routing_handler([&](const httplib::Request& asked, httplib::Response& response) {
+    constexpr int method_not_allowed = 405;
+    if (asked.method == "GET" || asked.method == "HEAD") {
+      respond(endpoints, asked, response);
+    } else {
+      response.status = method_not_allowed;
+      response.set_header("Allow", "GET, HEAD");
+    }
+    return httplib::Server::HandlerResponse::Handled;
+  });
+  // An idle connection would hold a thread, and an unread body would pass for the next request.
+  server.set_keep_alive_max_count(1);
+
+  const int port = bind_to(server, address);
+  endpoints.poll();
+  const bool is_ipv6 = address.host.find(':') != std::string::npos;
+  std::fprintf(stderr, "vmprof: serving http://%s:%d/debug/pprof/\n",
+               (is_ipv6 ? "[" + address.host + "]" : address.host).c_str(), port);
+  const std::jthread poller(keep_up, std::ref(endpoints));
+  if (!server.listen_after_bind()) throw Error("cannot accept connections any more");
+}
+
+}  // namespace vmprof

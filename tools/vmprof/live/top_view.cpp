@@ -1,0 +1,130 @@
+#include "live/top_view.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "selection/sample_types.hpp"
+#include "vmprof/output/function_costs.hpp"
+#include "vmprof/output/report_sections.hpp"
+#include "vmprof/output/terminal_text.hpp"
+
+namespace vmprof {
+namespace {
+
+constexpr std::size_t share_columns = 7;
+constexpr std::size_t amount_columns = 11;
+constexpr std::size_t figure_columns = 2 * (2 * share_columns + amount_columns) + 2;
+
+struct Row {
+  FunctionCost recent;
+  FunctionCost run;
+};
+
+// Ids differ between profiles.
+std::vector<Row> pair_costs(const Measure& run, const Measure& recent) {
+  const auto identity = [](const Profile& profile, FunctionId id) {
+    const Function function = profile.function(id);
+    return std::tuple(profile.text(function.name), profile.text(function.file), function.first_line,
+                      function.variant, function.kind);
+  };
+  std::map<decltype(identity(run.profile(), {})), FunctionCost> recent_costs;
+  for (const FunctionCost& cost : function_costs(recent)) {
+    recent_costs[identity(recent.profile(), cost.function)] = cost;
+  }
+  std::vector<Row> rows;
+  for (const FunctionCost& cost : function_costs(run)) {
+    const Row row{recent_costs[identity(run.profile(), cost.function)], cost};
+    if (row.run.total != 0 || row.recent.total != 0) rows.push_back(row);
+  }
+  return rows;
+}
+
+std::string summarize(const Measure& measure) {
+  const std::int64_t duration_ns = measure.profile().run().duration_ns;
+  std::string text = measure.format(measure.total()) + " of " + subject_of(measure);
+  if (duration_ns <= 0) return text;
+  if (is_snapshot(measure.type())) return text + " after " + format_duration(duration_ns);
+  text += " in " + format_duration(duration_ns);
+  if (measure.type().name != "cpu") return text;
+  return text + " (" + format_percent(measure.total(), duration_ns) + " of a core)";
+}
+
+std::string summarize_growth(const Measure& recent) {
+  return (recent.total() >= 0 ? "+" : "") + recent.format(recent.total()) + " in " +
+         format_duration(recent.profile().run().duration_ns);
+}
+
+std::string cells(const ReportContext& page, const Measure& measure, const FunctionCost& cost) {
+  return align_right(measure.format(cost.self), amount_columns) + page.share(measure, cost.self) +
+         page.share(measure, cost.total);
+}
+
+// Shares of a growth that nets to little would mean nothing.
+std::string growth_cells(const Measure& measure, const FunctionCost& cost) {
+  const auto growth = [&](std::int64_t amount) {
+    return (amount > 0 ? "+" : "") + measure.format(amount);
+  };
+  return align_right(growth(cost.self), amount_columns) +
+         align_right(growth(cost.total), 2 * share_columns);
+}
+
+std::string name_cell(const ReportContext& page, FunctionId id, std::size_t columns) {
+  const std::string name = fit_ends(page.names().name(id), columns);
+  const std::string place = page.names().place(id);
+  const std::size_t room = columns - std::min(columns, columns_of(name) + 2);
+  if (place.empty() || room < 8) return page.bold(name);
+  return page.bold(name) + "  " + page.dim(fit_ends(place, room));
+}
+
+}  // namespace
+
+std::vector<std::string> render_top(const Profile& run, const Profile& recent,
+                                    const TopSettings& settings) {
+  const ReportContext page(run, {.colour = settings.colour});
+  const Measure whole = choose_measure(run, settings.sample_type);
+  const Measure lately = choose_measure(recent, whole.type().name);
+  const bool is_growth = is_snapshot(whole.type());
+  const std::size_t columns = settings.size.columns;
+  // A narrow terminal has room only for the figures that rank the rows.
+  const bool has_both = columns >= figure_columns + 20;
+  const bool has_recent = has_both || !settings.ranks_by_whole_run;
+  const bool has_run = has_both || settings.ranks_by_whole_run;
+  const auto figures = [&](const std::string& of_recent, const std::string& of_run) {
+    return (has_recent ? of_recent : "") + (has_run ? of_run : "") + "  ";
+  };
+
+  std::vector<std::string> lines{
+      fit_start("recent: " + (is_growth ? summarize_growth(lately) : summarize(lately)), columns),
+      fit_start("in all: " + summarize(whole), columns), ""};
+  const auto heading = [&](const char* span, bool ranks) {
+    const std::string by_self = ranks && !settings.ranks_by_total ? "▾" : "";
+    const std::string by_total = ranks && settings.ranks_by_total ? "▾" : "";
+    return align_right(span, amount_columns) + align_right(by_self + "self", share_columns) +
+           align_right(by_total + "total", share_columns);
+  };
+  const std::string headings = figures(heading("recent", !settings.ranks_by_whole_run),
+                                       heading("in all", settings.ranks_by_whole_run));
+  lines.push_back(page.dim(fit_start(headings + "function", columns)));
+
+  std::vector<Row> rows = pair_costs(whole, lately);
+  const auto rank = [&](const Row& row) {
+    const auto key = [&](const FunctionCost& cost) {
+      return settings.ranks_by_total ? std::pair(cost.total, cost.self)
+                                     : std::pair(cost.self, std::int64_t{0});
+    };
+    return std::tuple(key(settings.ranks_by_whole_run ? row.run : row.recent), key(row.run),
+                      row.run.total, ~page.names().rank(row.run.function));
+  };
+  std::sort(rows.begin(), rows.end(),
+            [&](const Row& a, const Row& b) { return rank(a) > rank(b); });
+  for (const Row& row : rows) {
+    if (lines.size() >= settings.size.rows) break;
+    lines.push_back(
+        figures(is_growth ? growth_cells(lately, row.recent) : cells(page, lately, row.recent),
+                cells(page, whole, row.run)) +
+        name_cell(page, row.run.function, columns - std::min(columns, columns_of(headings))));
+  }
+  return lines;
+}
+
+}  // namespace vmprof

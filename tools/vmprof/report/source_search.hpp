@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "vmprof/output/function_source.hpp"
+
+namespace vmprof {
+
+struct FoundSource {
+  SourceLines lines;
+  std::string warning{};  // why they are only the sampled ones, if they are
+};
+
+// The function's lines from the first file that agrees with those `sampled`. Under each folder it
+// tries the file's whole path, then ever shorter ends of it; last, the path as it is.
+[[nodiscard]] FoundSource find_source(const Profile& profile, FunctionId function,
+                                      const SourceLines& sampled,
+                                      const std::vector<std::string>& folders);
+
+}  // namespace vmprof

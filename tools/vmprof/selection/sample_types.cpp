@@ -1,0 +1,65 @@
+#include "selection/sample_types.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include "vmprof/options/suggestion.hpp"
+#include "vmprof/output/terminal_text.hpp"
+#include "vmprof/profile/error.hpp"
+#include "vmprof/profile/memory_names.hpp"
+
+namespace vmprof {
+namespace {
+
+bool is_among(std::string_view name, const MemoryTypeNames& names) {
+  return name == names.objects || name == names.space || name == names.samples;
+}
+
+}  // namespace
+
+Measure choose_measure(const Profile& profile, std::string_view name) {
+  if (name.empty()) return Measure::primary(profile);
+  if (const auto exact = Measure::find(profile, name)) return *exact;
+  std::string wanted = lower_case(name);
+  if (wanted == "alloc") wanted = alloc_types.space;
+  if (wanted == "heap") wanted = inuse_types.space;
+  if (const auto measure = Measure::find(profile, wanted)) return *measure;
+  std::string names;
+  for (const SampleType& type : profile.sample_types()) {
+    names.append(names.empty() ? "" : ", ").append(printable(type.name));
+  }
+  throw Error("there is no sample type '" + printable(name) + "'; the profile has " + names);
+}
+
+std::optional<Measure> samples_behind(const Measure& measure) {
+  const std::string& name = measure.type().name;
+  for (const MemoryTypeNames& names : {alloc_types, inuse_types}) {
+    if (is_among(name, names)) return Measure::find(measure.profile(), names.samples);
+  }
+  return Measure::find(measure.profile(), "samples");
+}
+
+std::vector<SampleType> types_along_with(const Measure& measure) {
+  const std::string& name = measure.type().name;
+  std::vector<SampleType> types;
+  for (const SampleType& type : measure.profile().sample_types()) {
+    if (type.name == name || (type.name == "samples" && (name == "cpu" || name == "wall")) ||
+        (name == alloc_types.space && is_among(type.name, alloc_types)) ||
+        (name == inuse_types.space && is_among(type.name, inuse_types))) {
+      types.push_back(type);
+    }
+  }
+  return types;
+}
+
+bool is_snapshot(const SampleType& type) { return is_among(type.name, inuse_types); }
+
+bool is_all_zero(std::span<const std::int64_t> values) {
+  return std::ranges::all_of(values, [](std::int64_t value) { return value == 0; });
+}
+
+std::string subject_of(const Measure& measure) {
+  return measure.type().name == "cpu" ? "CPU" : printable(measure.type().name);
+}
+
+}  // namespace vmprof
