@@ -24,7 +24,7 @@ PROGRAMS = {
 
 
 def record(vmprof: str, folder: Path) -> dict[str, list[Path]]:
-    """The programs take turns, so that a spell of bad weather hits all alike."""
+    """The programs take turns, so that a busy spell hits all alike."""
     runs: dict[str, list[Path]] = {name: [] for name in PROGRAMS}
     for _ in range(PAIRS):
         for name in ("mixed", *PROGRAMS, "phased", "ldoc"):
@@ -55,12 +55,13 @@ def main(vmprof: str, folder: Path) -> None:
     for size in (1, 3, 5, 10):
         print(f"{size} run(s) a side, of {PAIRS} comparisons:")
         # Single runs are each used once; larger sets are drawn from the same runs.
-        picks = [[pair] if size == 1 else chance.sample(range(PAIRS), size) for pair in range(PAIRS)]
+        picks = [[n] if size == 1 else chance.sample(range(PAIRS), size) for n in range(PAIRS)]
         for name, paths in runs.items():
             is_planted = "slower" in name
             before = runs["mixed"][1::2] if is_planted else paths[0::2]
             after = paths if is_planted else paths[1::2]
-            texts = [diff(vmprof, [before[i] for i in pick], [after[i] for i in pick]) for pick in picks]
+            texts = [diff(vmprof, [before[i] for i in pick], [after[i] for i in pick])
+                     for pick in picks]
             if is_planted:
                 sure = sum(ranks_sift_first(text, "Slower") for text in texts)
                 named = sum(ranks_sift_first(text, "(Slower|Unsure.*)") for text in texts)

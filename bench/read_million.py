@@ -71,9 +71,11 @@ def main(vmprof: str, folder: Path, sizes: list[int]) -> None:
                 os._exit(0)
             os.waitpid(writer, 0)
         ours = measure([vmprof, "report", str(path)], "1000 s of CPU; 1,000,000 samples")
-        theirs = measure(["go", "tool", "pprof", "-top", "-symbolize=none", str(path)], "1000s total")
+        theirs = measure(["go", "tool", "pprof", "-top", "-symbolize=none", str(path)],
+                         "1000s total")
         print(f"{distinct:,} distinct stacks: vmprof {ours[0]:.2f} s, {ours[1]:.0f} MiB; "
-              f"pprof {theirs[0]:.2f} s, {theirs[1]:.0f} MiB; {theirs[0] / ours[0]:.1f} times as fast")
+              f"pprof {theirs[0]:.2f} s, {theirs[1]:.0f} MiB; "
+              f"{theirs[0] / ours[0]:.1f} times as fast")
 
 
 if __name__ == "__main__":

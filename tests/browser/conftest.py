@@ -70,8 +70,8 @@ def driver():
 def visit(driver, run, vmprof, tmp_path):
     """visit(*arguments) opens the page that vmprof writes to p.html. It must log no error."""
 
-    def write_and_open(*arguments, program=vmprof, **options):
-        result = run(program, *arguments, **options)
+    def write_and_open(*arguments):
+        result = run(vmprof, *arguments)
         assert result.returncode == 0, result.stderr
         driver.get((tmp_path / "p.html").as_uri())
         await_paint(driver)

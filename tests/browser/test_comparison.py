@@ -12,13 +12,11 @@ def run_of(shift, costs):
 
 
 @pytest.fixture
-def compare(visit, build_dir, tmp_path):
+def compare(visit, tmp_path):
     def write_and_open(old, new):
         invented_profile.write(tmp_path / "old.pb.gz", old)
         invented_profile.write(tmp_path / "new.pb.gz", new)
-        program = build_dir / "tests/browser/write-diff-page"
-        with open(tmp_path / "p.html", "w", encoding="utf-8") as page:
-            return visit("old.pb.gz", "new.pb.gz", program=program, stdout=page)
+        return visit("diff", "old.pb.gz", "new.pb.gz", "-o", "p.html")
 
     return write_and_open
 

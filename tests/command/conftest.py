@@ -131,7 +131,8 @@ def serve(start):
 
     def start_server(file):
         process = start("serve", file, "--listen=0", stderr=subprocess.PIPE, text=True)
-        return re.fullmatch(r"vmprof: serving (http://127.0.0.1:.*)\n", process.stderr.readline())[1]
+        greeting = process.stderr.readline()
+        return re.fullmatch(r"vmprof: serving (http://127.0.0.1:.*)\n", greeting)[1]
 
     return start_server
 

@@ -34,9 +34,9 @@ def simulate(write):
     chance = random.Random(7)
 
     def write_run(name, speed=1.0, jitter=0.0, samples=100_000, **factors):
-        means = {function: samples * share * speed * factors.get(function, 1) * chance.gauss(1, jitter)
-                 for function, share in SHARES.items()}
-        return write(name, {At(Function(function, "app.lua", 1)): round(chance.gauss(mean, mean**0.5))
+        means = {function: samples * share * speed * factors.get(function, 1)
+                 * chance.gauss(1, jitter) for function, share in SHARES.items()}
+        return write(name, {code(function, "app.lua", 1): round(chance.gauss(mean, mean**0.5))
                             for function, mean in means.items()})
 
     return write_run
@@ -67,7 +67,8 @@ def test_identical_runs_on_an_unsteady_machine_raise_no_alarm(ask, simulate):
     speeds = random.Random(1)
     alarms = 0
     for pair in range(20):
-        files = [simulate(name, speeds.uniform(1, 1.6), 0.04, 1000 * 2 ** (pair % 6)) for name in "ab"]
+        samples = 1000 * 2 ** (pair % 6)
+        files = [simulate(name, speeds.uniform(1, 1.6), 0.04, samples) for name in "ab"]
         alarms += "No change is beyond the noise" not in ask("diff", *files)
     assert alarms <= 1
 
@@ -90,7 +91,8 @@ def test_all_being_slower_counts_only_beyond_the_machines_noise(run, vmprof, sim
         files = simulate("old"), simulate("new", speed=speed)
         return run(vmprof, "diff", *files, "--fail-above=5", *flags).returncode
 
-    assert (status(1.1), status(1.1, "--noise=1"), status(3), status(3, "--normalize")) == (0, 1, 1, 0)
+    assert (status(1.1), status(1.1, "--noise=1")) == (0, 1)
+    assert (status(3), status(3, "--normalize")) == (1, 0)
 
 
 def test_work_in_one_burst_is_less_certain_than_work_spread_out(ask, tmp_path):
@@ -137,7 +139,8 @@ def test_functions_are_matched(ask, write, old, new):
 
 def test_a_new_function_and_the_line_to_blame(ask, write):
     steady = {code("f", "a.lua", 1, "x()"): 5000, code("g", "a.lua", 9, "y()"): 5000}
-    text = ask("diff", write("old", steady), write("new", steady | {code("h", "a.lua", 20, "z()"): 900}))
+    grown = steady | {code("h", "a.lua", 20, "z()"): 900}
+    text = ask("diff", write("old", steady), write("new", grown))
     assert re.search(r"\+900 ms +new +0 ns +900 ms  h  a.lua:20\n +mostly  z\(\)", text)
 
 

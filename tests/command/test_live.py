@@ -36,7 +36,8 @@ def amounts(tmp_path):
         for sample in pprof.read(tmp_path / "reply"):
             value = (sample.values[kind] + 2**63) % 2**64 - 2**63
             sums[sample.frames[0].name] = sums.get(sample.frames[0].name, 0) + value
-        return {name: amount // (MS if kind == "cpu" else 1) for name, amount in sums.items() if amount}
+        unit = MS if kind == "cpu" else 1
+        return {name: amount // unit for name, amount in sums.items() if amount}
 
     return fetch
 
@@ -69,6 +70,19 @@ def test_serve_follows_a_file_through_its_life(serve, amounts, ask, tmp_path):
     assert sum(amounts(url + "all").values()) == 50, "a new run in the same inode, and longer"
 
 
+def test_serve_follows_a_real_rotating_run(serve, amounts, ask, folded, tmp_path):
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "app.lua").write_text(
+        "kept = {} while os.clock() < 1.3 do kept[#kept % 5000 + 1] = ('x'):rep(999) .. #kept end")
+    url = serve("runs/app-%t.pb.gz")
+    ask("run", "--trace=cpu,heap", "--trace-rotate=1", "--trace-out=runs/app-%t.pb.gz",
+        "--trace-report=none", "app.lua")
+    assert len(os.listdir(tmp_path / "runs")) > 1
+    for kind, path in ("samples", "all"), ("inuse_space", "heap"):
+        served = sum(amounts(url + path, kind).values())
+        assert served == sum(folded("runs", "--type", kind).values()) > 0
+
+
 def test_seconds_gives_only_what_came_meanwhile(serve, amounts, tmp_path):
     stream = Stream(tmp_path / "p.pb.gz").flush({"earlier": 900})
     url = serve("p.pb.gz")
@@ -99,7 +113,8 @@ def test_replies_have_the_shape_of_gos(serve, tmp_path, path, types, default, pe
 def test_serve_refuses_with_a_cause(serve, refusal, tmp_path):
     Stream(tmp_path / "p.pb.gz").flush({"a": 10})
     url = serve("p.pb.gz")
-    assert get(url + "wall") == (404, b"The profile has no wall; run the program with --trace=wall\n")
+    assert get(url + "wall") == (404, b"The profile has no wall; "
+                                      b"run the program with --trace=wall\n")
     assert get(url + "goroutine")[0] == 404 and get(url + "heap", "POST")[0] == 405
     for seconds in ("0", "-1", "x", "1.5", "3601", "9" * 30):
         assert get(f"{url}profile?seconds={seconds}")[0] == 400
@@ -110,7 +125,8 @@ def test_serve_refuses_with_a_cause(serve, refusal, tmp_path):
 
 def test_top_joins_at_any_time_and_shows_what_is_recent(start, tmp_path):
     stream = Stream(tmp_path / "p.pb.gz").flush({"early": 900}).flush({"early": 600, "late": 100})
-    top = start("top", "p.pb.gz", "--window=1", "--interval=0.05", stdout=subprocess.PIPE, text=True)
+    top = start("top", "p.pb.gz", "--window=1", "--interval=0.05",
+                stdout=subprocess.PIPE, text=True)
     lines = (" ".join(line.split()) for line in top.stdout)
     assert "in all: 1.60 s of CPU in 2.00 s (80.0% of a core)" in lines
     stream.flush({"early": 100, "late": 300})

@@ -108,7 +108,8 @@ def test_profiles_that_go_wrote(run, ask, folded, go_total, source_dir, tmp_path
     assert "runtime.main;main.main;main.spin;main.mix" in stacks
     assert re.search(r"% +20 +x = mix\(x \+ i\)", ask("report", "cpu.pb.gz", "--list=main.spin"))
     for kind in ("alloc_space", "inuse_space"):
-        assert sum(folded("heap.pb.gz", "--type", kind).values()) == go_total("heap.pb.gz", kind) > 0
+        total = sum(folded("heap.pb.gz", "--type", kind).values())
+        assert total == go_total("heap.pb.gz", kind) > 0
 
 
 def test_a_folder_is_the_profiles_in_it(folded, refusal, tmp_path):

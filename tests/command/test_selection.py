@@ -82,6 +82,28 @@ def test_a_selection_of_nothing_says_why(refusal, flags, cause):
     assert cause in refusal("report", "p.pb.gz", *flags.split())
 
 
+PHASES = """
+local function first() local stop = os.clock() + 0.1 while os.clock() < stop do end end
+local function second() local stop = os.clock() + 0.1 while os.clock() < stop do end end
+first()
+second()
+"""
+
+
+def test_time_ranges_divide_the_run(ask, folded, tmp_path):
+    (tmp_path / "phases.lua").write_text(PHASES)
+    ask("run", "--trace=cpu,wall,timeline", "--trace-report=none", "--trace-out=t.pb.gz",
+        "phases.lua")
+    whole = folded("t.pb.gz", "--type=wall")
+    # However slow the machine, half of the first phase lies before this.
+    cut = sum(amount for chain, amount in whole.items() if "first" in chain) / 2e9
+    early, late = (folded("t.pb.gz", "--type=wall", f"{flag}={cut}") for flag in ("--to", "--from"))
+    assert not any("second" in chain for chain in early)
+    assert any("second" in chain for chain in late)
+    assert {chain: early.get(chain, 0) + late.get(chain, 0) for chain in whole} == whole
+    assert sum(folded("t.pb.gz", "--from=0").values()) == sum(folded("t.pb.gz").values())
+
+
 def rows(listing):
     return [" ".join(line.split()) for line in listing.split("total   line\n")[1].splitlines()]
 

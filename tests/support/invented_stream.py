@@ -50,5 +50,6 @@ class Stream:
         with self.path.open("r+b") as file:
             file.seek(-10 if self.plain else 0, 2)
             self.plain, self.fields = self.plain + body, []
-            file.write(blocks + b"\3\0" + struct.pack("<II", zlib.crc32(self.plain), len(self.plain)))
+            trailer = b"\3\0" + struct.pack("<II", zlib.crc32(self.plain), len(self.plain))
+            file.write(blocks + trailer)
         return self

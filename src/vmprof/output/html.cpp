@@ -10,7 +10,6 @@
 #include "vmprof/output/json_writer.hpp"
 #include "vmprof/output/page/page.hpp"
 #include "vmprof/output/report_sections.hpp"
-#include "vmprof/output/side_by_side.hpp"
 #include "vmprof/output/terminal_text.hpp"
 #include "vmprof/profile/error.hpp"
 
@@ -174,8 +173,7 @@ std::string render_html(const Profile& profile, const ReportOptions& options) {
   return finish_page(json, profile, false);
 }
 
-std::string render_html_diff(const Profile& before, const Profile& after) {
-  const Profile both = side_by_side(before, after);
+std::string render_html_diff(const Profile& before, const Profile& after, const Profile& both) {
   refuse_oversized(both.samples());
   JsonWriter json;
   write_run(json.begin_object().key("run"), after);

@@ -11,8 +11,7 @@ namespace vmprof {
 // `options` shapes the text report, which the page includes.
 std::string render_html(const Profile& profile, const ReportOptions& options);
 
-// The same page, coloured by change, for the sample types that both profiles have; it is an Error
-// if there is none. Functions are matched by name and file, and lines by their text.
-std::string render_html_diff(const Profile& before, const Profile& after);
+// The same page, coloured by change. `both` is side_by_side(before, after).
+std::string render_html_diff(const Profile& before, const Profile& after, const Profile& both);
 
 }  // namespace vmprof

@@ -25,7 +25,6 @@ model_sources += files(
   'report_memory.cpp',
   'report_subject.cpp',
   'short_paths.cpp',
-  'side_by_side.cpp',
   'terminal_text.cpp',
   'thread_lanes.cpp',
 )
@@ -35,5 +34,6 @@ reader_sources = files(
   'pprof_decoder.cpp',
   'pprof_reader.cpp',
   'pprof_times_decoder.cpp',
+  'side_by_side.cpp',
 )
 subdir('page')

@@ -6,37 +6,12 @@
 #include <utility>
 #include <vector>
 
+#include "vmprof/output/function_matching.hpp"
 #include "vmprof/profile/error.hpp"
 #include "vmprof/profile/translator.hpp"
 
 namespace vmprof {
 namespace {
-
-using NameAndFile = std::pair<std::string_view, std::string_view>;
-using Namesakes = std::map<NameAndFile, std::vector<FunctionId>>;
-
-// Without the line in a name such as <anonymous:12>.
-std::string_view lasting_name(const Profile& profile, const Function& function) {
-  const std::string_view name = profile.text(function.name);
-  const std::string line = std::string(":").append(std::to_string(function.first_line)).append(">");
-  return name.substr(0, name.size() - (name.ends_with(line) ? line.size() : 0));
-}
-
-// Each group is in the order of its file.
-Namesakes group_namesakes(const Profile& profile) {
-  Namesakes groups;
-  for (std::uint32_t id = 0; id < profile.functions().size(); ++id) {
-    const Function function = profile.function(FunctionId{id});
-    groups[{lasting_name(profile, function), profile.text(function.file)}].push_back(
-        FunctionId{id});
-  }
-  for (auto& [name, group] : groups) {
-    std::ranges::sort(group, {}, [&](FunctionId id) {
-      return std::pair(profile.function(id).first_line, profile.function(id).variant);
-    });
-  }
-  return groups;
-}
 
 // `candidates` is not empty, and is sorted by `line_of`.
 template <typename Candidate, typename LineOf>
@@ -49,29 +24,15 @@ Candidate nearest(const std::vector<Candidate>& candidates, std::int64_t line, L
   return is_next ? *next : *previous;
 }
 
-// The new id of each function of `before`. Namesakes pair off in order if both runs have as
-// many, and otherwise go to the nearest.
-std::vector<FunctionId> match_functions(Translator& from_before, Translator& from_after) {
-  const Profile& before = from_before.from();
-  const Profile& after = from_after.from();
-  const Namesakes later_groups = group_namesakes(after);
-  const auto line_of = [&](FunctionId id) { return after.function(id).first_line; };
-  std::vector<FunctionId> matches(before.functions().size());
-  for (const auto& [name, group] : group_namesakes(before)) {
-    const auto later = later_groups.find(name);
-    for (std::size_t i = 0; i < group.size(); ++i) {
-      FunctionId& match = matches[index_of(group[i])];
-      if (later == later_groups.end()) {
-        match = from_before(group[i]);
-      } else if (later->second.size() == group.size()) {
-        match = from_after(later->second[i]);
-      } else {
-        const std::int32_t line = before.function(group[i]).first_line;
-        match = from_after(nearest(later->second, line, line_of));
-      }
-    }
+// The new id of each function of `before`.
+std::vector<FunctionId> copy_matched_functions(Translator& from_before, Translator& from_after) {
+  const auto matches = match_functions(from_before.from(), from_after.from());
+  std::vector<FunctionId> copies;
+  for (std::uint32_t id = 0; id < matches.size(); ++id) {
+    const std::optional<FunctionId> match = matches[id];
+    copies.push_back(match ? from_after(*match) : from_before(FunctionId{id}));
   }
-  return matches;
+  return copies;
 }
 
 std::vector<LocationId> copy_locations(Translator& after) {
@@ -163,7 +124,7 @@ Profile side_by_side(const Profile& before, const Profile& after) {
   Translator from_before(before, both);
   Translator from_after(after, both);
   add_samples(from_after, copy_locations(from_after), 0);
-  const std::vector<FunctionId> functions = match_functions(from_before, from_after);
+  const std::vector<FunctionId> functions = copy_matched_functions(from_before, from_after);
   add_samples(from_before, match_locations(both, before, functions), count);
   return both;
 }

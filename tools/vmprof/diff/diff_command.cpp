@@ -11,6 +11,7 @@
 #include "vmprof/output/function_matching.hpp"
 #include "vmprof/output/html.hpp"
 #include "vmprof/output/output_file.hpp"
+#include "vmprof/output/side_by_side.hpp"
 #include "vmprof/output/terminal_text.hpp"
 #include "vmprof/profile/error.hpp"
 
@@ -92,8 +93,9 @@ int diff_command(const DiffRequest& request) {
   if (writes_text) {
     save_bytes(diff.text, request.output);
   } else if (!request.output.empty()) {
-    save_bytes(render_html_diff(mean_run(before, request.sample_type),
-                                mean_run(after, request.sample_type)),
+    const Profile old_mean = mean_run(before, request.sample_type);
+    const Profile new_mean = mean_run(after, request.sample_type);
+    save_bytes(render_html_diff(old_mean, new_mean, side_by_side(old_mean, new_mean)),
                request.output);
   }
   if (!writes_text && !request.is_quiet) write_all(STDOUT_FILENO, diff.text);
