@@ -89,15 +89,18 @@ class DiffWriter {
     return where(comparison_.by_self, [&](const Change& change) { return is_sure(change, grew); });
   }
 
-  // A change that is spread over callees, none of which shows it alone.
+  // A change that is spread over callees, none of which shows it alone. Naming a root would say
+  // nothing.
   [[nodiscard]] Changes sure_by_total(bool grew) const {
     if (!sure_by_self(grew).empty()) return {};
-    const std::vector<FunctionCost> costs = function_costs((grew ? after_ : before_).measure);
+    const Measure& measure = (grew ? after_ : before_).measure;
+    const std::vector<FunctionCost> costs = function_costs(measure);
     return where(comparison_.by_total, [&](const Change& change) {
       const std::optional<FunctionId> id = grew ? change.new_function : change.old_function;
       if (!is_sure(change, grew) || !id) return false;
       const FunctionCost& cost = costs[index_of(*id)];
-      return !cost.is_wrapper && cost.self < cost.total / 2;
+      return !cost.is_wrapper && cost.self < cost.total / 2 &&
+             cost.total < measure.total() - measure.total() / 10;
     });
   }
 
