@@ -38,7 +38,8 @@ class Monitor {
     last_change_ = Clock::now();
     if (change.is_new_run) changes_.clear();
     // At a new run, the change also undoes the last run's snapshots.
-    changes_.push_back(change.is_new_run ? follower_.total().value() : std::move(*change.added));
+    if (change.is_new_run) change.added = follower_.total();
+    changes_.push_back(std::move(*change.added));
     double seconds = 0;
     for (const Profile& part : changes_) seconds += seconds_of(part);
     // Flushes are about a second apart, never exactly.

@@ -72,6 +72,7 @@ class SiteFilter {
       opcodes_ = std::move(opcodes.mapped());
     }
     std::vector<bool> label_sets;
+    label_sets.reserve(profile.label_set_count());
     for (std::uint32_t id = 0; id < profile.label_set_count(); ++id) {
       label_sets.push_back(std::ranges::all_of(wanted, [&](const auto& label) {
         return has_wanted_value(profile, LabelSetId{id}, label.first, label.second);
