@@ -11,7 +11,7 @@ SPINNER = """
 local function spin_{name}()
   local stop = os.clock() + 0.05
   while os.clock() < stop do
-    for _ = 1, 10000 do end
+    for _ = 1, 500000 do end
   end
 end
 spin_{name}()

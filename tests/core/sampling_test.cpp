@@ -141,6 +141,14 @@ TEST_CASE("a function that says how it waits overrules the system call, but not 
   CHECK(by_state["lock"] == within_percent(1, 500 * ms));
 }
 
+TEST_CASE("a thread's last processor is read whatever its name") {
+  std::string line = "12 (odd) name) R";
+  for (int field = 4; field <= 52; ++field) line += " " + std::to_string(field);
+  CHECK(parse_last_processor(line) == 39);
+  CHECK(parse_last_processor(line.substr(0, 40)) == -1);
+  CHECK(read_last_processor(gettid()) >= 0);
+}
+
 TEST_CASE("a thread that waits for a processor is runnable, and uses no CPU") {
   Simulation simulation("--trace=cpu,wall", {{{"starved"}, ms, VMPROF_RUNNABLE}});
   simulation.run(200 * ms);

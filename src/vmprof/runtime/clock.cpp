@@ -1,6 +1,7 @@
 #include "vmprof/runtime/clock.hpp"
 
 #include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include "vmprof/runtime/wait_state.hpp"
@@ -21,6 +22,10 @@ class SystemClock final : public Clock {
   }
   [[nodiscard]] vmprof_thread_state wait_state(const ThreadHandle& thread) const override {
     return read_wait_state(thread.tid);
+  }
+  [[nodiscard]] bool shares_processor(const ThreadHandle& thread) const override {
+    const int processor = read_last_processor(thread.tid);
+    return processor < 0 || processor == sched_getcpu();
   }
 };
 

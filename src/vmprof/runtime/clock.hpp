@@ -34,6 +34,8 @@ class Clock {
   [[nodiscard]] virtual std::int64_t cpu_ns(const ThreadHandle& thread) const = 0;
   // Why a thread that is not on a processor is not. Slow.
   [[nodiscard]] virtual vmprof_thread_state wait_state(const ThreadHandle& thread) const = 0;
+  // Whether it last ran on the caller's processor. Slow.
+  [[nodiscard]] virtual bool shares_processor(const ThreadHandle& /*thread*/) const { return true; }
 };
 
 const Clock& system_clock();

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <charconv>
 #include <cstdlib>
 #include <string>
 
@@ -49,7 +50,7 @@ std::string read_task_file(pid_t tid, const char* name) {
   const std::string path = "/proc/self/task/" + std::to_string(tid) + "/" + name;
   const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (fd < 0) return {};
-  std::array<char, 256> text{};
+  std::array<char, 1024> text{};
   const ssize_t size = read(fd, text.data(), text.size());
   close(fd);
   return size > 0 ? std::string(text.data(), static_cast<std::size_t>(size)) : std::string();
@@ -75,6 +76,18 @@ vmprof_thread_state read_wait_state(pid_t tid) {
   const std::string stat = read_task_file(tid, "stat");
   return stat.empty() || stat.find(") R ") != std::string::npos ? VMPROF_RUNNABLE : VMPROF_SLEEPING;
 }
+
+int parse_last_processor(std::string_view line) {
+  // It is the 39th field. The second is a name in parentheses, which may hold anything.
+  std::size_t at = line.rfind(')');
+  for (int field = 2; field < 39 && at != std::string_view::npos; ++field)
+    at = line.find(' ', at + 1);
+  int processor = -1;
+  if (at != std::string_view::npos) std::from_chars(line.data() + at + 1, line.end(), processor);
+  return processor;
+}
+
+int read_last_processor(pid_t tid) { return parse_last_processor(read_task_file(tid, "stat")); }
 
 Registers read_blocked_registers(pid_t tid) {
   // The line ends with the two of them.

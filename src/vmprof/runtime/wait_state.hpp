@@ -15,6 +15,11 @@ vmprof_thread_state parse_wait_state(std::string_view line);
 
 vmprof_thread_state read_wait_state(pid_t tid);
 
+// From the content of /proc/TID/stat; -1 if it does not say.
+int parse_last_processor(std::string_view line);
+
+int read_last_processor(pid_t tid);
+
 // Only the pc and stack pointer; zeros unless the thread is in a system call.
 Registers read_blocked_registers(pid_t tid);
 

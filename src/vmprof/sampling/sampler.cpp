@@ -63,9 +63,10 @@ vmprof_thread_state Sampler::observe(const Watched& watched, std::int64_t interv
   }
   const bool ran_throughout = used_ns >= interval_ns - interval_ns / 200;
   if (ran_throughout || clock_.cpu_ns(thread) > cpu_ns) return VMPROF_RUNNING;
-  // A thread that has just run and wants to go on was most likely displaced by the sampler itself.
+  // A thread that has just run on this processor was most likely displaced by the sampler itself.
+  // Anything else displaces it where the kernel finds that convenient, which is no fair sample.
   const vmprof_thread_state state = clock_.wait_state(thread);
-  return state == VMPROF_RUNNABLE ? VMPROF_RUNNING : state;
+  return state == VMPROF_RUNNABLE && clock_.shares_processor(thread) ? VMPROF_RUNNING : state;
 }
 
 // The CPU clock, not the count of samples, divides wall time into running and waiting: a sampler

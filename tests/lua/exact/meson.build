@@ -1,7 +1,8 @@
+shares_tests = meson.current_source_dir() / 'test_shares.py'
 test(
   'lua-exact',
   pytest,
-  args: pytest_args + [meson.current_source_dir(), '--ignore-glob=*/test_shares.py'],
+  args: pytest_args + [meson.current_source_dir(), '--ignore=' + shares_tests],
   env: pytest_env,
   depends: lua_test_depends + [game_loop],
   suite: 'lua',
@@ -12,7 +13,7 @@ test(
 test(
   'lua-shares',
   pytest,
-  args: pytest_args + [meson.current_source_dir() / 'test_shares.py'],
+  args: pytest_args + [shares_tests],
   env: pytest_env,
   depends: lua_test_depends,
   suite: 'lua',

@@ -154,7 +154,7 @@ def test_dead_code_is_collected_and_its_address_inherits_no_name(profile):
         for round = 1, 400 do
           local name = "chunk" .. round
           -- Each chunk has its loop on a line of its own, and all have the same size.
-          local chunk = load(("\\n"):rep(round % 100) .. "for _ = 1, 80000 do end", "=" .. name)
+          local chunk = load(("\\n"):rep(round % 100) .. "for _ = 1, 200000 do end", "=" .. name)
           alive[chunk] = true
           chunk()
           chunk = nil

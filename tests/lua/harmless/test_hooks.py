@@ -165,9 +165,12 @@ def test_a_very_deep_stack_makes_progress(run_script, stressed):
         local cpu = require("clocks").cpu
         local function nothing() end
         local function bottom()
-          local start = cpu()
-          for _ = 1, 500000 do nothing() end
-          print(cpu() - start)
+          local start, batches = cpu(), 0
+          repeat
+            for _ = 1, 500000 do nothing() end
+            batches = batches + 1
+          until cpu() > start + 0.3
+          print((cpu() - start) / batches)
         end
         local function dive(depth)
           if depth == 0 then bottom() else dive(depth - 1) end

@@ -55,6 +55,12 @@ void hide_own_code(vmprof_profiler* profiler) {
     // A linker keeps an archive's members together.
     vmprof_hide_code(profiler, inside, calibration().code_range.second);
   }
+  // The allocator wrapper and the guard are beneath some leaves.
+  for (const Address own : {address_of(hide_own_code), address_of(vmprof_hide_code)}) {
+    if (const Segment library = segment_around(own); library.file.starts_with("libvmprof")) {
+      vmprof_hide_code(profiler, library.begin, library.end - 1);
+    }
+  }
 }
 
 }  // namespace vmprof::lua
