@@ -36,7 +36,7 @@ def test_a_long_c_call_reaches_its_leaf_with_names_and_lines(native):
     assert re.search(r"native: \d+ leaves at \d+ Hz; callstack cache hit rate \d+%", run.stderr)
 
 
-@pytest.mark.parametrize("iterations", [300, 100000, 3000000])
+@pytest.mark.parametrize("iterations", [1000, 100000, 3000000])
 def test_a_callback_never_gets_the_frames_of_an_earlier_one(native, iterations):
     samples = native(f"""
         local spin = load "{SPIN}"
