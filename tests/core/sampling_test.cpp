@@ -149,6 +149,15 @@ TEST_CASE("a thread's last processor is read whatever its name") {
   CHECK(read_last_processor(gettid()) >= 0);
 }
 
+TEST_CASE("the sampler leaves a processor only if it is in the way, and not in every round") {
+  Simulation apart("--trace", {{{"busy"}}});
+  apart.run(200 * ms);
+  CHECK(apart.program.sampler_moves == 0);
+  Simulation together("--trace", {{{"busy"}, 180 * us}, {{"busy"}, 20 * us, VMPROF_RUNNABLE}});
+  together.run(200 * ms);
+  CHECK(together.program.sampler_moves == within_percent(15, 19));
+}
+
 TEST_CASE("a thread that waits for a processor is runnable, and uses no CPU") {
   Simulation simulation("--trace=cpu,wall", {{{"starved"}, ms, VMPROF_RUNNABLE}});
   simulation.run(200 * ms);

@@ -34,6 +34,9 @@ class InventedProgram final : public Clock {
     return std::max(phases_[current_].state, VMPROF_RUNNABLE);
   }
 
+  void leave_processor() const override { ++sampler_moves; }
+  mutable int sampler_moves = 0;
+
   ToyFunction& function() { return phases_[current_].function; }
   void suspend(std::int64_t duration_ns) { now_ns_ += duration_ns; }
 

@@ -6,7 +6,6 @@
 #include "vm_shim/ruby/capture.hpp"
 #include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/naming.hpp"
-#include "vm_shim/ruby/placement.hpp"
 #include "vm_shim/ruby/profiler.hpp"
 
 namespace vmprof::ruby {
@@ -72,7 +71,6 @@ void prepare_handshake() {
 }
 
 void begin_round(void* /*context*/) {
-  leave_processor_in_use();
   collector_lane = find_collector_lane();
   if (collector_lane) {
     set_aside_earlier_time();
@@ -119,7 +117,6 @@ void name_after_major_collection() {
 void run_job(void* /*unused*/) {
   guarded([] {
     vmprof_rb_enter_job();
-    note_processor_in_use();
     update_allocation_hooks();
     if (vmprof_is_started(profiler()) == 0) return;
     answer_all();

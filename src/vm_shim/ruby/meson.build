@@ -10,7 +10,6 @@ ruby_shim_sources = files(
   'extension.cpp',
   'handshake.cpp',
   'naming.cpp',
-  'placement.cpp',
   'profiler.cpp',
   'threads.cpp',
 )

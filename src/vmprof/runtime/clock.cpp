@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "vmprof/runtime/scheduling.hpp"
 #include "vmprof/runtime/wait_state.hpp"
 
 namespace vmprof {
@@ -27,6 +28,7 @@ class SystemClock final : public Clock {
     const int processor = read_last_processor(thread.tid);
     return processor < 0 || processor == sched_getcpu();
   }
+  void leave_processor() const override { move_to_another_processor(); }
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
-// What the profiler asks of the operating system about time, behind an interface for tests.
+// What the profiler asks of the operating system about time and processors, behind an interface for
+// tests.
 #pragma once
 
 #include <sys/types.h>
@@ -36,6 +37,7 @@ class Clock {
   [[nodiscard]] virtual vmprof_thread_state wait_state(const ThreadHandle& thread) const = 0;
   // Whether it last ran on the caller's processor. Slow.
   [[nodiscard]] virtual bool shares_processor(const ThreadHandle& /*thread*/) const { return true; }
+  virtual void leave_processor() const {}
 };
 
 const Clock& system_clock();

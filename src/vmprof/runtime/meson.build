@@ -12,6 +12,7 @@ core_sources += files(
   'recorder.cpp',
   'sample_folder.cpp',
   'sample_ring.cpp',
+  'scheduling.cpp',
   'source_files.cpp',
   'wait_state.cpp',
 )

@@ -150,7 +150,8 @@ void Mutator::commit(vmprof_cell task) {
       taken_ += header.weight;
     }
   } else {
-    overflows_.fetch_add(1, relaxed);  // the time stays in the account for the next sample
+    overflows_.fetch_add(1, relaxed);  // the time stays for the next sample
+    if (deferred) return cancel();
   }
   // A lane that is shared out over time stays open.
   release(!deferred ? requested : lane_period_ns_ <= 0 ? lane_bit(lane_) : 0, 0);

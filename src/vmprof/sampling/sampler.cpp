@@ -53,7 +53,7 @@ void Sampler::pause() {
 }
 
 vmprof_thread_state Sampler::observe(const Watched& watched, std::int64_t interval_ns,
-                                     std::int64_t cpu_ns) const {
+                                     std::int64_t cpu_ns) {
   const ThreadHandle& thread = watched.mutator->thread();
   const std::int64_t used_ns = cpu_ns - watched.cpu_ns;
   if (used_ns == 0) {
@@ -66,7 +66,9 @@ vmprof_thread_state Sampler::observe(const Watched& watched, std::int64_t interv
   // A thread that has just run on this processor was most likely displaced by the sampler itself.
   // Anything else displaces it where the kernel finds that convenient, which is no fair sample.
   const vmprof_thread_state state = clock_.wait_state(thread);
-  return state == VMPROF_RUNNABLE && clock_.shares_processor(thread) ? VMPROF_RUNNING : state;
+  if (state != VMPROF_RUNNABLE || !clock_.shares_processor(thread)) return state;
+  is_in_the_way_ = true;
+  return VMPROF_RUNNING;
 }
 
 // The CPU clock, not the count of samples, divides wall time into running and waiting: a sampler
@@ -116,6 +118,14 @@ void Sampler::sample(Watched& watched) {
   if (vm_.request != nullptr) vm_.request(vm_.context, mutator.context(), watched.state);
 }
 
+void Sampler::step_aside() {
+  // On a full machine, the scheduler may put the sampler straight back.
+  constexpr std::int64_t interval_ns = 10'000'000;
+  if (!std::exchange(is_in_the_way_, false) || clock_.now_ns() < next_move_ns_) return;
+  clock_.leave_processor();
+  next_move_ns_ = clock_.now_ns() + interval_ns;
+}
+
 void Sampler::run_round() {
   const std::int64_t start_ns = clock_.now_ns();
   if (vm_.each_round != nullptr) vm_.each_round(vm_.context);
@@ -127,6 +137,7 @@ void Sampler::run_round() {
     sample(watched);
   }
   const std::int64_t asked_ns = clock_.now_ns();
+  step_aside();
   recorder_.collect();
 
   const auto mutators = std::max<std::int64_t>(1, std::ssize(watched_));

@@ -48,9 +48,10 @@ class Sampler {
   void turn_clocks(Watched& watched) const;
   void withdraw(Mutator& mutator);
   [[nodiscard]] vmprof_thread_state observe(const Watched& watched, std::int64_t interval_ns,
-                                            std::int64_t cpu_ns) const;
+                                            std::int64_t cpu_ns);
   Weight weigh(Watched& watched, std::int64_t interval_ns, std::int64_t used_ns) const;
   void sample(Watched& watched);
+  void step_aside();
 
   const vmprof_vm& vm_;
   const Clock& clock_;
@@ -60,6 +61,8 @@ class Sampler {
   std::vector<Watched> watched_;
   bool is_paused_ = true;
   std::int64_t next_round_ns_;  // while paused, from the resumption
+  bool is_in_the_way_ = false;  // of a mutator, in this round
+  std::int64_t next_move_ns_ = 0;
   Statistics statistics_;
 };
 

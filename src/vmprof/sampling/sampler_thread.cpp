@@ -1,34 +1,15 @@
 #include "vmprof/sampling/sampler_thread.hpp"
 
 #include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <system_error>
 
 #include "vmprof/profile/error.hpp"
 #include "vmprof/runtime/clock.hpp"
+#include "vmprof/runtime/scheduling.hpp"
 
 namespace vmprof {
-namespace {
-
-// From Linux 6.12, a thread that asks for a short time slice displaces others as soon as it wakes.
-// Otherwise a sampler that shares a processor with a mutator runs only when that blocks.
-void ask_for_prompt_wakeups() {
-  struct {
-    std::uint32_t size, policy;
-    std::uint64_t flags;
-    std::int32_t nice;
-    std::uint32_t priority;
-    std::uint64_t slice_ns, deadline_ns, period_ns;
-  } attributes{};
-  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
-  attributes.slice_ns = 100'000;
-  if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
-}  // namespace
 
 void Doorbell::wait(std::optional<std::int64_t> duration_ns) {
   if (!duration_ns) {

@@ -165,5 +165,6 @@ def test_dead_code_is_collected_and_its_address_inherits_no_name(profile):
     assert run.stdout == "nil\n"
     leaves = {s.frames[0] for s in run.samples if s.frames[0].file.startswith("chunk")}
     assert len({frame.file for frame in leaves}) > 100
-    assert all(frame.line == int(frame.file[5:]) % 100 + 1 for frame in leaves)
+    for frame in leaves:  # a chunk's first instruction is always on line 1
+        assert frame.line == (1 if frame.address == 1 else int(frame.file[5:]) % 100 + 1)
     assert percent(run.samples, within("[unknown]")) < 2

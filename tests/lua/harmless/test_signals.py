@@ -111,3 +111,8 @@ def test_a_denied_system_call_loses_no_time(started_late, check_busy, call):
     outcome = started_late(SIGNALS + f"process.deny '{call}'", BUSY)
     check_busy(outcome)
     assert (DEGRADED in outcome.stderr) or call != "timer_create"
+
+
+def test_a_sandbox_that_kills_for_scheduling_calls_gets_none(started_late, check_busy):
+    denials = "process.deny('sched_setattr', true) process.deny('sched_setaffinity', true)"
+    check_busy(started_late(SIGNALS + denials, BUSY))

@@ -56,15 +56,19 @@ static int limit_file_size(lua_State* L) {
   return setrlimit(RLIMIT_FSIZE, &limit) == 0 ? 0 : luaL_error(L, "cannot limit files");
 }
 
-/* From now on the system call fails with EPERM, in this thread and in those that it starts. */
+/* deny(call [, kills]): from now on it fails with EPERM, or kills the process, in this thread and
+ * in those that it starts. */
 static int deny(lua_State* L) {
-  static const char* const names[] = {"process_vm_readv", "timer_create", "tgkill", NULL};
-  static const unsigned numbers[] = {SYS_process_vm_readv, SYS_timer_create, SYS_tgkill};
+  static const char* const names[] = {"process_vm_readv", "timer_create",      "tgkill",
+                                      "sched_setattr",    "sched_setaffinity", NULL};
+  static const unsigned numbers[] = {SYS_process_vm_readv, SYS_timer_create, SYS_tgkill,
+                                     SYS_sched_setattr, SYS_sched_setaffinity};
   const unsigned number = numbers[luaL_checkoption(L, 1, NULL, names)];
   struct sock_filter steps[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K,
+               lua_toboolean(L, 2) ? SECCOMP_RET_KILL_PROCESS : SECCOMP_RET_ERRNO | EPERM),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
   const struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||

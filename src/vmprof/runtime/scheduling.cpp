@@ -1,0 +1,46 @@
+#include "vmprof/runtime/scheduling.hpp"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdint>
+
+namespace vmprof {
+namespace {
+
+// Such a filter, as in a hardened systemd unit, may kill the process for a call that it does not
+// expect. A container's filter comes without the second flag, and returns an error.
+bool is_in_strict_sandbox() {
+  return prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0 && prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) > 0;
+}
+
+}  // namespace
+
+void ask_for_prompt_wakeups() {
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t slice_ns, deadline_ns, period_ns;
+  } attributes{};
+  if (is_in_strict_sandbox()) return;
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  attributes.slice_ns = 100'000;
+  if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+void move_to_another_processor() {
+  cpu_set_t allowed;
+  const int own = sched_getcpu();
+  if (own < 0 || is_in_strict_sandbox() || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    return;
+  cpu_set_t others = allowed;
+  CPU_CLR(own, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0)
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+}  // namespace vmprof
