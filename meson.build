@@ -20,6 +20,12 @@ if get_option('b_sanitize') == 'thread'
   # It warns of the event queue's fences, which it cannot follow.
   add_project_arguments(cpp.get_supported_arguments('-Wno-tsan'), language: 'cpp')
 endif
+# Without a choice, vmprof_probes.h takes the best back end wherever it is compiled.
+probe_args = get_option('probes') == 'auto' ? [] : ['-DVMPROF_PROBES_' + get_option('probes').to_upper()]
+if get_option('probes') == 'usdt' and not cpp.check_header('sys/sdt.h')
+  error('-Dprobes=usdt needs sys/sdt.h: install systemtap-sdt-dev (Fedora: systemtap-sdt-devel)')
+endif
+add_project_arguments(probe_args, language: ['c', 'cpp'])
 public_headers = include_directories('include')
 private_headers = include_directories('src')
 lua_dep = dependency('lua5.4', 'lua-5.4', 'lua', version: ['>= 5.4.4', '< 5.5'], required: get_option('lua'))

@@ -43,6 +43,7 @@ if get_option('profiler')
     static_dep = declare_dependency(
       link_with: archives,
       link_args: static_link_args,
+      compile_args: probe_args,
       include_directories: public_headers,
     )
     # The first override also answers a lookup that names neither kind.
@@ -54,6 +55,7 @@ if get_option('profiler')
       library['shared'],
       description: descriptions[name],
       requires: is_core ? [] : ['vmprof'],
+      extra_cflags: is_core ? probe_args : [],
       libraries_private: is_core ? zlib_link_args + static_link_args : [],
     )
   endforeach
@@ -76,6 +78,7 @@ foreach name : ['vmprof-config.cmake', 'vmprof-config-version.cmake']
       'libdir': get_option('prefix') / get_option('libdir'),
       'includedir': get_option('prefix') / get_option('includedir'),
       'has_profiler': get_option('profiler').to_int(),
+      'probe_args': ';'.join(probe_args),
       'has_lua': lua_dep.found().to_int(),
       'static_link_args': ';'.join(zlib_link_args + static_link_args),
     },

@@ -7,13 +7,14 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_packages=(
   g++ meson ninja-build pkg-config
   libboost-dev libcli11-dev libcpp-httplib-dev libdw-dev libfmt-dev libprotozero-dev libxxhash-dev zlib1g-dev
-  libconcurrentqueue-dev nlohmann-json3-dev
+  libconcurrentqueue-dev nlohmann-json3-dev libyaml-cpp-dev systemtap-sdt-dev
   liblua5.4-dev lua5.4 ruby ruby-dev
 )
 test_packages=(
   doctest-dev librapidcheck-dev python3 python3-pytest golang-go gnuplot-nox
   lua-busted lua-cqueues lua-dkjson lua-ldoc lua-penlight
   chromium chromium-driver python3-selenium
+  bpftrace gdb libbenchmark-dev systemtap
   liblua5.3-dev lua5.1 lua5.3 luajit ruby-rack
 )
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "probes.h"
 #include "vm.h"
 
 enum { min_headroom = 256 * 1024 };
@@ -56,16 +57,21 @@ void collect(Vm* vm, size_t wanted) {
   const Heap old = *heap;
   const size_t used = (size_t)(old.next - old.start);
   const size_t headroom = wanted + (vm->stress ? 0 : min_headroom);
+  TINY_GC_COLLECT_START(old.next - old.start);
   heap->start = heap->next = or_exit(malloc(2 * used + headroom));
 
   vmprof_collection_begin(vm->profiler);
+  TINY_GC_ROOTS_START();
   vm->task = move(heap, vm->task);
   vm->last_task = move(heap, vm->last_task);
   vm->top = move(heap, vm->top);
   vmprof_mark_referenced_cells(vm->profiler, move, heap);
+  TINY_GC_ROOTS_END();
+  TINY_GC_SCAN_START();
   for (char* scan = heap->start; scan < heap->next; scan += ((Cell*)scan)->size) {
     move_children(heap, (Cell*)scan);
   }
+  TINY_GC_SCAN_END();
   vmprof_update_allocations(vm->profiler, survivor, NULL);
   vmprof_collection_end(vm->profiler);
 
@@ -73,6 +79,7 @@ void collect(Vm* vm, size_t wanted) {
   /* A pointer that missed the move would otherwise go on working, for a while. */
   if (vm->stress && old.start) explicit_bzero(old.start, used);
   free(old.start);
+  TINY_GC_COLLECT_END(heap->next - heap->start);
 }
 
 /* Every cell is made here, zeroed. */

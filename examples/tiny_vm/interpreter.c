@@ -1,6 +1,7 @@
 /* Runs instructions, native functions and the queue of tasks. */
 #include <stdio.h>
 
+#include "probes.h"
 #include "vm.h"
 
 enum { max_depth = 1000000, max_callback_depth = 200 };
@@ -178,9 +179,11 @@ INTERPRETER Outcome call_back(Vm* vm, Value callee, int64_t argument) {
   set_in_native(vm, false);
   push_frame(vm, (Function*)callee.cell);
   vm->top->slots[0].number = argument;
+  TINY_TASK_CALLBACK_START(vm->callback_depth);
   ++vm->callback_depth;
   const Outcome outcome = run(vm, vm->top->depth - 1);
   --vm->callback_depth;
+  TINY_TASK_CALLBACK_END(vm->callback_depth);
   set_in_native(vm, true);
   return outcome;
 }
@@ -188,12 +191,14 @@ INTERPRETER Outcome call_back(Vm* vm, Value callee, int64_t argument) {
 INTERPRETER bool run_program(Vm* vm, Function* entry) {
   add_task(vm, entry);
   while (vm->task) {
+    TINY_TASK_RUN_START(vm->task->entry->name);
     vm->top = vm->task->suspended;
     if (!vm->top) {
       push_frame(vm, vm->task->entry);
       if (vm->task->entry->parameter_count > 0) vm->top->slots[0] = vm->task->argument;
     }
     const Outcome outcome = run(vm, 0);
+    TINY_TASK_RUN_END(vm->task->entry->name);
     if (outcome == FAILED) return false;
     Task* task = vm->task;
     task->suspended = vm->top;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "probes.h"
 #include "vm.h"
 
 enum { max_words = max_operands + 3, max_variables = 64 };
@@ -177,6 +178,7 @@ static bool split(Vm* vm, char* text, Line* line) {
 }
 
 bool load_program(Vm* vm, const char* path) {
+  TINY_LOADER_LOAD_START(path);
   vm->path = path;
   FILE* file = fopen(path, "r");
   Line* lines = or_exit(calloc(1, sizeof(Line)));
@@ -195,11 +197,15 @@ bool load_program(Vm* vm, const char* path) {
   }
   is_valid = is_valid && declare_functions(vm, lines, lines + count);
   for (size_t i = 0; is_valid && i < count; ++i) {
-    if (is_header(&lines[i])) is_valid = read_function(vm, &lines[i], lines + count);
+    if (!is_header(&lines[i])) continue;
+    TINY_LOADER_COMPILE_START(lines[i].words[1], lines[i].number);
+    is_valid = read_function(vm, &lines[i], lines + count);
+    TINY_LOADER_COMPILE_END(lines[i].words[1], lines[i].number);
   }
   if (file) fclose(file);
   free(text);
   free(lines);
+  TINY_LOADER_LOAD_END(path);
   return is_valid;
 }
 

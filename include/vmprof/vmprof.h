@@ -189,7 +189,8 @@ typedef enum vmprof_channel {
   VMPROF_NATIVE = 4,
   VMPROF_ALLOC = 8,
   VMPROF_HEAP = 16,
-  VMPROF_TIMELINE = 32
+  VMPROF_TIMELINE = 32,
+  VMPROF_PROBES = 64
 } vmprof_channel;
 
 /* The channels of the profile under way, as a sum; 0 unless started. [any; safe] */
@@ -340,6 +341,34 @@ VMPROF_API vmprof_labels vmprof_set_labels(vmprof_mutator* mutator, vmprof_label
  * and what ran in the slowest frames. It takes no lock, and does nothing unless a profile is
  * running; NULL is ignored. [any; may allocate] */
 VMPROF_API void vmprof_mark_frame(vmprof_profiler* profiler);
+
+/* ---- Probes and zones ------------------------------------------------------------------------ */
+
+/* These belong to the process, and go to the first of its profilers to start the `probes` channel.
+ * A span counts once it ends, unless the profile was paused or stopped at any time during it. */
+
+/* What the macros from `vmprof probes` call. `state` starts as NULL. An end belongs to its thread's
+ * latest open start of that probe, and is ignored without one. [any; may allocate] */
+typedef struct vmprof_probe {
+  const char* name;
+  void* state;
+} vmprof_probe;
+VMPROF_API void vmprof_probe_start(vmprof_probe* probe);
+VMPROF_API void vmprof_probe_end(vmprof_probe* probe);
+
+/* A span that is named as it runs, such as by a script. It carries its own start, so it may end in
+ * any order and on any thread. Its fields are private, but it may be moved. */
+typedef struct vmprof_zone {
+  void* state;
+  int64_t start_ticks;
+  int64_t start_ns;
+  uint32_t epoch;
+} vmprof_zone;
+
+/* Returns 0 if neither the channel nor a tracer is listening; it then needs no end. Ending a zone
+ * twice does nothing. [any; may allocate] */
+VMPROF_API int vmprof_zone_begin(vmprof_zone* zone, const char* name, size_t size);
+VMPROF_API void vmprof_zone_end(vmprof_zone* zone);
 
 /* ---- The collector's part -------------------------------------------------------------------- */
 

@@ -80,6 +80,10 @@ VMPROF_API vmprof_labels vmprof_set_labels(vmprof_mutator* mutator, vmprof_label
 VMPROF_API void vmprof_mark_referenced_cells(vmprof_profiler* profiler, vmprof_visit_fn visit,
                                              void* context) {}
 VMPROF_API void vmprof_mark_frame(vmprof_profiler* profiler) {}
+VMPROF_API void vmprof_probe_start(vmprof_probe* probe) {}
+VMPROF_API void vmprof_probe_end(vmprof_probe* probe) {}
+VMPROF_API int vmprof_zone_begin(vmprof_zone* zone, const char* name, size_t size) { return 0; }
+VMPROF_API void vmprof_zone_end(vmprof_zone* zone) {}
 VMPROF_API void vmprof_collection_begin(vmprof_profiler* profiler) {}
 VMPROF_API void vmprof_collection_end(vmprof_profiler* profiler) {}
 VMPROF_API void vmprof_name_samples(vmprof_profiler* profiler) {}

@@ -56,12 +56,14 @@ subdir('sampling')
 subdir('native')
 subdir('memory')
 subdir('timeline')
+subdir('probes')
 subdir('lifecycle')
 subdir('api')
 
 core_lib = static_library(
   'vmprof-core',
   core_sources,
+  link_whole: zone_lib,
   include_directories: public_headers,
   override_options: joined_sources,
   dependencies: [model_dep, dependency('boost'), queue_dep, dependency('dl'), libdw_headers],
@@ -89,4 +91,8 @@ vmprof_lib = shared_library(
   version: meson.project_version(),
   install: true,
 )
-vmprof_dep = declare_dependency(link_with: vmprof_lib, include_directories: public_headers)
+vmprof_dep = declare_dependency(
+  link_with: vmprof_lib,
+  compile_args: probe_args,
+  include_directories: public_headers,
+)

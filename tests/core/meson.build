@@ -21,6 +21,7 @@ core_thread_tests = executable(
   'core-thread-tests',
   'api_test.cpp',
   'collector_test.cpp',
+  'probes_test.cpp',
   'wait_free_test.cpp',
   dependencies: [core_dep, doctest_dep],
   link_args: '-Wl,--wrap=pthread_mutex_lock',

@@ -9,7 +9,8 @@ STRICT = ["-pedantic-errors", "-Wall", "-Wextra", "-Wconversion", "-Werror"]
 @pytest.mark.parametrize("defines", [[], ["-DVMPROF_DISABLE"]])
 @pytest.mark.parametrize("header, compiler, standard", [
     ("vmprof.h", "cc", "c99"), ("vmprof_lua.h", "cc", "c99"),
-    ("vmprof_lua.h", "c++", "c++11"), ("vmprof.hpp", "c++", "c++11")])
+    ("vmprof_lua.h", "c++", "c++11"), ("vmprof.hpp", "c++", "c++11"),
+    ("vmprof_probes.h", "cc", "c99"), ("vmprof_probes.h", "c++", "c++11")])
 def test_a_header_compiles_alone(source_dir, tmp_path, header, compiler, standard, defines):
     source = tmp_path / "use.c"
     source.write_text(f"#include <vmprof/{header}>\n")

@@ -11,6 +11,8 @@ from commands import output_of, symbols
     ("vmprof.h", "src/vmprof", "libvmprof"), ("vmprof_lua.h", "src/vm_shim/lua", "libvmprof-lua")])
 def test_a_library_exports_exactly_its_header(build_dir, declared_in, header, folder, name):
     functions = declared_in(header) - {"vmprof_poll", "vmprof_count_allocation"}  # inline
+    if header == "vmprof.h":
+        functions.add("vmprof_probes_epoch")  # the one variable
     shared, archive = build_dir / folder / f"{name}.so", build_dir / f"packaging/{name}.a"
     assert symbols("--dynamic", "--defined-only", shared) == functions
     assert symbols("--extern-only", "--defined-only", archive) == functions

@@ -3,6 +3,7 @@ ruby_tests = {
   'api': false,
   'collector': false,
   'memory': false,
+  'probes': false,
   'real_programs': false,
   'shares': true,
   'stacks': false,

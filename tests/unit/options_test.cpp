@@ -163,7 +163,8 @@ TEST_CASE("options: a refusal names the cause") {
       {"--trace-everything", "unknown flag --trace-everything"},
       {"cpu", "'cpu' is no flag; flags begin with --trace"},
       {"--trace=wal",
-       "--trace=wal: 'wal' is not among the channels (cpu, wall, native, alloc, heap, timeline); "
+       "--trace=wal: 'wal' is not among the channels (cpu, wall, native, alloc, heap, timeline, "
+       "probes); "
        "did you "
        "mean wall?"},
       {"--trace-out", "--trace-out needs a value, as in --trace-out=FILE"},

@@ -10,6 +10,7 @@
 #include "diff/diff_command.hpp"
 #include "live/serve_command.hpp"
 #include "live/top_command.hpp"
+#include "probes/probes_command.hpp"
 #include "report/report_command.hpp"
 #include "run_command.hpp"
 #include "vmprof/options/options.hpp"
@@ -186,6 +187,23 @@ CLI::App* add_serve(CLI::App& app, ServeRequest& request) {
   return &serve;
 }
 
+CLI::App* add_probes(CLI::App& app, ProbesRequest& request) {
+  CLI::App& probes =
+      *app.add_subcommand("probes", "Write a header or a tracer's script for a VM's probes")
+           ->allow_extras();
+  probes.add_option("FILE", request.file, "The YAML file that declares them");
+  probes.add_option("--emit", request.kind, "header, provider, bpftrace, stap or dtrace")
+      ->type_name("KIND");
+  add_list(probes, "--select", "NAME,...", request.selection, "Only these groups, probes or globs");
+  probes.get_option("--select")->delimiter(',');
+  probes
+      .add_option("--binary", request.binary,
+                  "For a script: the program or library with the probes")
+      ->type_name("PATH");
+  probes.add_option("-o,--output", request.output, "Write this file instead of stdout");
+  return &probes;
+}
+
 void refuse_leftovers(const CLI::App& command) {
   std::vector<std::string> flags;
   for (const CLI::Option* option : command.get_options()) {
@@ -221,11 +239,13 @@ int dispatch(int argc, char** argv) {
   DiffRequest diff_request;
   TopRequest top_request;
   ServeRequest serve_request;
+  ProbesRequest probes_request;
   const CLI::App* run = add_run(app);
   const CLI::App* report = add_report(app, report_request);
   const CLI::App* diff = add_diff(app, diff_request);
   const CLI::App* top = add_top(app, top_request);
   const CLI::App* serve = add_serve(app, serve_request);
+  const CLI::App* probes = add_probes(app, probes_request);
   app.require_subcommand(0, 1);
 
   if (argc > 1) refuse_unknown_subcommand(app, argv[1]);
@@ -253,10 +273,12 @@ int dispatch(int argc, char** argv) {
   if (report->parsed()) {
     take_layout(options, chosen, report_request);
     report_command(report_request);
-  } else if (top->parsed() || serve->parsed()) {
+  } else {
     if (options.enabled)
       throw Error(chosen.get_name() + " takes no --trace flags; they are for the program");
-    top->parsed() ? top_command(top_request) : serve_command(serve_request);
+    if (top->parsed()) top_command(top_request);
+    if (serve->parsed()) serve_command(serve_request);
+    if (probes->parsed()) probes_command(probes_request);
   }
   return EXIT_SUCCESS;
 }

@@ -52,6 +52,18 @@ viewers_lib = static_library(
   dependencies: input_dep,
 )
 
+probes_lib = static_library(
+  'vmprof-probes',
+  'probes/header_emitter.cpp',
+  'probes/probe_selection.cpp',
+  'probes/probes_command.cpp',
+  'probes/provider_reader.cpp',
+  'probes/script_emitters.cpp',
+  'probes/yaml_documents.cpp',
+  override_options: joined_sources,
+  dependencies: [input_dep, dependency('yaml-cpp', version: '>= 0.7', include_type: 'system')],
+)
+
 vmprof_command = executable(
   'vmprof',
   'command.cpp',
@@ -67,7 +79,7 @@ vmprof_command = executable(
   watcher_client_sources,
   c_args: launch_c_args,
   override_options: joined_sources,
-  link_with: viewers_lib,
+  link_with: [viewers_lib, probes_lib],
   dependencies: [
     input_dep,
     dependency('CLI11', include_type: 'system'),

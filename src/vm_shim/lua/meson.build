@@ -25,6 +25,7 @@ lua_shim_objects = static_library(
   'vm/objects.cpp',
   'vm/own_code.cpp',
   'vm/running_instruction.cpp',
+  'zone.cpp',
   include_directories: [public_headers, private_headers],
   dependencies: lua_headers,
   cpp_args: '-fno-plt',

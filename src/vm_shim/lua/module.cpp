@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "vm_shim/lua/attach.hpp"
+#include "vm_shim/lua/zone.hpp"
 
 namespace vmprof::lua {
 namespace {
@@ -122,5 +123,7 @@ int vmprof_lua_open(lua_State* L) {
   lua_setfield(L, -2, "__close");
   lua_createtable(L, 0, functions.size());
   luaL_setfuncs(L, functions.data(), 0);
+  push_zone_function(L);
+  lua_setfield(L, -2, "zone");
   return 1;
 }

@@ -8,6 +8,7 @@
 #include "vm_shim/ruby/capture.hpp"
 #include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/profiler.hpp"
+#include "vm_shim/ruby/zone.hpp"
 
 extern "C" {
 #include "vm_shim/launch/claim.h"
@@ -98,6 +99,7 @@ void define_module() {
   const VALUE outer = rb_define_module("Vmprof");
   error_class = rb_define_class_under(outer, "Error", rb_eStandardError);
   if (!create_profiler()) checked(VMPROF_ERROR);
+  rb_define_singleton_method(outer, "zone", run_zone, 1);
   const VALUE native = rb_define_module_under(outer, "Native");
   rb_define_singleton_method(native, "start", start_with, 1);
   rb_define_singleton_method(native, "launch", launch, 0);

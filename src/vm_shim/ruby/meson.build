@@ -12,6 +12,8 @@ ruby_shim_sources = files(
   'naming.cpp',
   'profiler.cpp',
   'threads.cpp',
+  'vm_events.cpp',
+  'zone.cpp',
 )
 fs = import('fs')
 

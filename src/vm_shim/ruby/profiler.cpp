@@ -11,6 +11,7 @@
 #include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/handshake.hpp"
 #include "vm_shim/ruby/naming.hpp"
+#include "vm_shim/ruby/vm_events.hpp"
 
 namespace vmprof::ruby {
 namespace {
@@ -151,6 +152,7 @@ vmprof_status start() {
   if (refusal != nullptr) return vmprof_fail(refusal);
   const vmprof_status status = vmprof_start(the_profiler);
   update_allocation_hooks();
+  update_event_probes();
   if ((vmprof_channels(the_profiler) & VMPROF_NATIVE) != 0) {
     vmprof_warn(the_profiler,
                 "the native channel shows nothing for Ruby; C methods have no frames above them");
@@ -168,6 +170,7 @@ vmprof_status pause() { return end_sampling(vmprof_pause); }
 vmprof_status stop() {
   const vmprof_status status = end_sampling(vmprof_stop);
   update_allocation_hooks();
+  update_event_probes();
   return status;
 }
 

@@ -13,6 +13,7 @@
 #include "vmprof/lifecycle/process_events.hpp"
 #include "vmprof/lifecycle/session.hpp"
 #include "vmprof/memory/memory_channels.hpp"
+#include "vmprof/probes/probe_channel.hpp"
 #include "vmprof/timeline/frame_marks.hpp"
 #include "vmprof/timeline/timeline_channel.hpp"
 
@@ -70,7 +71,8 @@ class Profiler : private ProcessObserver {
   MemoryChannels memory_{recorder_};
   TimelineChannel timeline_{recorder_};
   FrameMarks frames_{clock_, recorder_};
-  const std::vector<Collector*> collectors_{&memory_, &timeline_, &frames_};
+  ProbeChannel probes_{recorder_};
+  const std::vector<Collector*> collectors_{&memory_, &timeline_, &frames_, &probes_};
   Messages messages_{host_, recorder_};
   Inbox inbox_;
   std::atomic<bool> stops_on_termination_{false};

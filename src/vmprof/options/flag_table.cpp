@@ -31,6 +31,7 @@ constexpr std::array channels{
     Channel{"alloc", &Options::Channels::alloc},
     Channel{"heap", &Options::Channels::heap},
     Channel{"timeline", &Options::Channels::timeline},
+    Channel{"probes", &Options::Channels::probes},
 };
 
 // from_chars ignores the host's locale. NaN fails the range test.
@@ -148,7 +149,7 @@ constexpr std::array flags{
     Flag{.suffix = "",
          .value = Flag::Value::optional,
          .value_name = "CHANNEL,...",
-         .help = "what to measure: cpu, wall, native, alloc, heap, timeline (default cpu)",
+         .help = "what to measure: cpu, wall, native, alloc, heap, timeline, probes (default cpu)",
          .read = read_channels,
          .write = write_channels},
     Flag{.suffix = "-out",

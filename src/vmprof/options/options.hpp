@@ -23,6 +23,7 @@ struct Options {
     bool alloc = false;
     bool heap = false;
     bool timeline = false;
+    bool probes = false;
 
     bool operator==(const Channels&) const = default;
   };

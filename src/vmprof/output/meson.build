@@ -23,6 +23,7 @@ model_sources += files(
   'report_header.cpp',
   'report_hotspots.cpp',
   'report_memory.cpp',
+  'report_probes.cpp',
   'report_subject.cpp',
   'short_paths.cpp',
   'terminal_text.cpp',

@@ -31,6 +31,7 @@ enum class ProfileField : std::uint32_t {
   spans = 1003,
   markers = 1004,
   frames = 1005,
+  probe = 1006,
 };
 
 enum class ValueTypeField : std::uint32_t { type = 1, unit = 2 };
@@ -82,6 +83,7 @@ enum class FramesField : std::uint32_t {
   usual_functions = 4,
   slow_frame = 5,
 };
+enum class ProbeField : std::uint32_t { name = 1, summary = 2, buckets = 3 };
 enum class SlowFrameField : std::uint32_t { summary = 1, activity = 2 };
 
 }  // namespace vmprof::pprof

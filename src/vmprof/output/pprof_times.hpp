@@ -1,4 +1,4 @@
-// The timeline and the frames, in fields of our own. docs/formats.md describes them.
+// The timeline, frames and probes, in fields of our own. docs/formats.md describes them.
 #pragma once
 
 #include <cstddef>
@@ -38,6 +38,7 @@ class TimesEncoder {
   std::size_t markers_sent_ = 0;
   std::uint32_t marker_thinnings_ = 0;
   std::map<StringId, FrameSeries> frames_sent_;
+  std::map<StringId, ProbeTimes> probes_sent_;
 };
 
 // What the file's indices and ids stand for. Each throws if there is no such thing.

@@ -17,7 +17,7 @@ using Numbers = std::vector<std::int64_t>;
 constexpr std::size_t max_rows = 2 * Limits::for_files().spans;
 
 void require(bool holds) {
-  if (!holds) throw Error("it is damaged (its timeline or frames are malformed)");
+  if (!holds) throw Error("it is damaged (its timeline, frames or probes are malformed)");
 }
 
 Numbers read_list(pbf_reader& field) {
@@ -82,6 +82,7 @@ class TimesDecoder {
       if (tag == ProfileField::spans) read_spans(read_bytes(field));
       if (tag == ProfileField::markers) read_markers(read_bytes(field));
       if (tag == ProfileField::frames) read_frames(read_bytes(field));
+      if (tag == ProfileField::probe) read_probe(read_bytes(field));
     });
     for (const std::optional<Span>& span : spans_) {
       if (span) profile_.add(*span);
@@ -172,6 +173,26 @@ class TimesDecoder {
       } else if (tag == FramesField::slow_frame) {
         if (!std::exchange(has_slow_frames, true)) series.slowest.clear();
         series.rank(read_slow_frame(read_bytes(field)));
+      }
+    });
+  }
+
+  // Each number replaces that of an earlier flush.
+  void read_probe(std::string_view message) {
+    StringId name{};
+    for_each_field<ProbeField>(message, [&](ProbeField tag, pbf_reader& field) {
+      if (tag == ProbeField::name) name = ids_.string(read_number(field));
+    });
+    ProbeTimes& times = profile_.times_of_probe(name);
+    for_each_field<ProbeField>(message, [&](ProbeField tag, pbf_reader& field) {
+      if (tag == ProbeField::summary) {
+        const Numbers numbers = read_amounts(field, 2);
+        times.total_ns = numbers[0];
+        times.durations.longest_ns = numbers[1];
+      } else if (tag == ProbeField::buckets) {
+        read_pairs(field, [&](std::int64_t least_ns, std::int64_t count) {
+          times.durations.counts[least_ns] = count;
+        });
       }
     });
   }

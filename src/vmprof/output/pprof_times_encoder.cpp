@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <protozero/pbf_builder.hpp>
 
@@ -91,6 +92,17 @@ void write_frames(std::int64_t thread, const FrameSeries& sent, const FrameSerie
   for (const MarkedFrame& frame : series.slowest) write_slow_frame(frame, message);
 }
 
+void write_probe(std::int64_t name, const ProbeTimes& sent, const ProbeTimes& times,
+                 std::string& out) {
+  pbf_builder<ProfileField> profile(out);
+  pbf_builder<ProbeField> message(profile, ProfileField::probe);
+  message.add_int64(ProbeField::name, name);
+  add_numbers(message, ProbeField::summary,
+              {std::min(times.total_ns, latest_time_ns), times.durations.longest_ns});
+  add_numbers(message, ProbeField::buckets,
+              changed_pairs(sent.durations.counts, times.durations.counts, std::identity()));
+}
+
 }  // namespace
 
 void TimesEncoder::count_sample(const Profile& profile, SiteId site) {
@@ -158,6 +170,12 @@ std::string TimesEncoder::encode_new(const Profile& profile, const StringIndex& 
     if (series.durations == sent.durations) continue;
     write_frames(string_index(thread), sent, series, out);
     sent = series;
+  }
+  for (const auto& [name, times] : profile.probes()) {
+    ProbeTimes& sent = probes_sent_[name];
+    if (times == sent) continue;
+    write_probe(string_index(name), sent, times, out);
+    sent = times;
   }
   return out;
 }

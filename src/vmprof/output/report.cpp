@@ -79,7 +79,7 @@ std::string render_report(const Profile& profile, const ReportOptions& options) 
     report += render_hotspots(context, {context.measure()}) + render_wall_time(context) +
               render_label_breakdowns(context);
   }
-  return report + render_memory(context) + render_frames(context);
+  return report + render_memory(context) + render_frames(context) + render_probes(context);
 }
 
 bool wants_colour(int fd) {

@@ -67,5 +67,6 @@ std::string render_class_breakdown(const ReportContext& context, const Subject& 
                                    const std::string& title);
 std::string render_memory(const ReportContext& context);
 std::string render_frames(const ReportContext& context);
+std::string render_probes(const ReportContext& context);
 
 }  // namespace vmprof

@@ -17,9 +17,9 @@ std::int64_t bucket_width(std::int64_t ns) {
 
 }  // namespace
 
-void DurationHistogram::add(std::int64_t duration_ns) {
+void DurationHistogram::add(std::int64_t duration_ns, std::int64_t times) {
   duration_ns = std::max<std::int64_t>(0, duration_ns);
-  ++counts[duration_ns - duration_ns % bucket_width(duration_ns)];
+  counts[duration_ns - duration_ns % bucket_width(duration_ns)] += times;
   longest_ns = std::max(longest_ns, duration_ns);
 }
 

@@ -10,7 +10,7 @@ struct DurationHistogram {
   std::map<std::int64_t, std::int64_t> counts;  // by the bucket's least duration
   std::int64_t longest_ns = 0;
 
-  void add(std::int64_t duration_ns);
+  void add(std::int64_t duration_ns, std::int64_t times = 1);
   void merge(const DurationHistogram& other);
 
   [[nodiscard]] std::int64_t count() const;

@@ -21,6 +21,7 @@ struct Limits {
   std::size_t spans = 1 << 18;
   std::size_t markers = 1 << 17;
   std::size_t frame_series = 64;
+  std::size_t probes = 5000;
 
   // For reading and merging, where memory is not taken from a host.
   static constexpr Limits for_files() {
@@ -37,7 +38,8 @@ struct Limits {
             .tracks = 100'000,
             .spans = 1 << 22,
             .markers = 1 << 21,
-            .frame_series = 10'000};
+            .frame_series = 10'000,
+            .probes = 100'000};
   }
 };
 

@@ -145,6 +145,7 @@ void Profile::merge(const Profile& other) {
   const std::vector<SiteId> sites = copy_samples(translate);
   copy_timeline(translate, sites);
   copy_frames(translate);
+  for (const auto& [name, times] : from.probes_) times_of_probe(translate(name)).merge(times);
   for (auto& [rotation_id, share] : from.heap_shares()) {
     for (auto& [site, amounts] : share.sites) site = sites[index_of(site)];
     keep_later_heap(rotation_id, std::move(share));

@@ -150,6 +150,11 @@ FrameSeries& Profile::frames_of(StringId thread) {
   return frames_[fits ? thread : strings_.find_or_insert(other_value)];
 }
 
+ProbeTimes& Profile::times_of_probe(StringId name) {
+  const bool fits = probes_.size() < limits_.probes || probes_.contains(name);
+  return probes_[fits ? name : strings_.find_or_insert(other_value)];
+}
+
 void Profile::set_source_line(LocationId location, std::string_view text) {
   if (source_line(location) != StringId::empty) return;
   // Source text is a convenience: it may not use up the room for names.

@@ -14,6 +14,7 @@
 #include "vmprof/profile/frame_series.hpp"
 #include "vmprof/profile/intern_tables.hpp"
 #include "vmprof/profile/limits.hpp"
+#include "vmprof/profile/probe_times.hpp"
 #include "vmprof/profile/sample_set.hpp"
 #include "vmprof/profile/timeline.hpp"
 #include "vmprof/profile/types.hpp"
@@ -50,6 +51,7 @@ class Profile {
   void add(const Span& span);
   void add(const Marker& marker);
   FrameSeries& frames_of(StringId thread);
+  ProbeTimes& times_of_probe(StringId name);
 
   // The text is trimmed, and cut to a screen's width or two. A location keeps its first text.
   void set_source_line(LocationId location, std::string_view text);
@@ -68,6 +70,8 @@ class Profile {
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
   // By the thread's name.
   [[nodiscard]] const std::map<StringId, FrameSeries>& frames() const { return frames_; }
+  // By the name of the probe or zone.
+  [[nodiscard]] const std::map<StringId, ProbeTimes>& probes() const { return probes_; }
 
   // The view lasts as long as the profile.
   [[nodiscard]] std::string_view text(StringId id) const { return strings_[id]; }
@@ -119,6 +123,7 @@ class Profile {
   SampleSet samples_;
   Timeline timeline_;
   std::map<StringId, FrameSeries> frames_;
+  std::map<StringId, ProbeTimes> probes_;
   HeapShares merged_heaps_;
 };
 

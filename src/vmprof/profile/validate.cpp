@@ -74,6 +74,9 @@ void validate_times(const Profile& profile) {
                 known(marker.category),
             "a marker has an unknown track or string");
   }
+  for (const auto& [name, times] : profile.probes()) {
+    require(known(name), "a probe has an unknown name");
+  }
   for (const auto& [thread, series] : profile.frames()) {
     require(known(thread), "a series of frames has an unknown thread");
     for (const MarkedFrame& frame : series.slowest) {

@@ -4,6 +4,7 @@
 #include <ucontext.h>
 
 #include <cstdint>
+#include <string_view>
 
 namespace vmprof {
 
@@ -22,6 +23,11 @@ inline constexpr unsigned dwarf_frame_register = 6;
 inline constexpr std::uintptr_t red_zone_bytes = 128;
 inline constexpr std::uintptr_t code_address_mask = UINTPTR_MAX;
 
+inline constexpr std::string_view cycle_counter_clocksource = "tsc";
+inline std::int64_t read_cycle_counter() {
+  return static_cast<std::int64_t>(__builtin_ia32_rdtsc());
+}
+
 inline Registers registers_of(const ucontext_t& context) {
   const auto value = [&](int slot) {
     return static_cast<std::uintptr_t>(context.uc_mcontext.gregs[slot]);
@@ -36,6 +42,13 @@ inline constexpr unsigned dwarf_frame_register = 29;
 inline constexpr std::uintptr_t red_zone_bytes = 0;
 inline constexpr std::uintptr_t code_address_mask =
     (std::uintptr_t{1} << 48) - 1;  // drops a signature
+
+inline constexpr std::string_view cycle_counter_clocksource = "arch_sys_counter";
+inline std::int64_t read_cycle_counter() {
+  std::int64_t ticks = 0;
+  asm volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+  return ticks;
+}
 
 inline Registers registers_of(const ucontext_t& context) {
   const mcontext_t& machine = context.uc_mcontext;

@@ -59,6 +59,7 @@ class PartCopier {
       copy_sites();
     }
     copy_markers();
+    copy_probes();
     copy_source_lines();
     return std::move(part_);
   }
@@ -142,6 +143,14 @@ class PartCopier {
       marker.category = translate_(marker.category);
       part_.add(marker);
     }
+  }
+
+  void copy_probes() {
+    if (extract_.keeps || extract_.range || extract_.divisor != 1) {
+      part_.run().counters.erase(std::string(lost_spans_counter));
+      return;
+    }
+    for (const auto& [name, times] : from_.probes()) part_.times_of_probe(translate_(name)) = times;
   }
 
   // A line's text may have been on a location that was left out.

@@ -25,7 +25,7 @@ struct Extract {
 };
 
 // With the spans and markers that belong to it, and only the names that it needs. Marked frames
-// describe whole threads, and are left out.
+// describe whole threads, and are left out. So are probes, unless all samples are kept as they are.
 [[nodiscard]] Profile copy_part(const Profile& profile, const Extract& extract);
 
 }  // namespace vmprof

@@ -13,6 +13,7 @@
 #pragma weak lua_rawsetp
 #pragma weak lua_rotate
 #pragma weak lua_setiuservalue
+#pragma weak lua_toclose
 #pragma weak lua_version
 #pragma weak luaL_getsubtable
 #pragma weak luaL_loadbufferx

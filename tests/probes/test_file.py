@@ -1,0 +1,101 @@
+"""The YAML file and the command line of `vmprof probes`."""
+
+import re
+
+import pytest
+
+CLEAN = """\
+myvm:
+  gc:
+    mark:
+    sweep:
+      - int: 'Cells freed'
+  loader:
+    compile:
+      - char: 'Café'
+      - int: 'Line'
+"""
+KINDS = ["header", "provider", "bpftrace", "stap", "dtrace"]
+
+AS_SAVED = {
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "bom": "\ufeff" + CLEAN,
+    "utf-16": CLEAN.encode("utf-16"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "trailing blanks": CLEAN.replace("\n", " \t\n"),
+    "no-break spaces": CLEAN.replace(": ", ":\u00a0").replace("  ", "\u00a0 "),
+    "double quotes": CLEAN.replace("'", '"'),
+    "no quotes": CLEAN.replace("'", ""),
+    "comments": "# probes\n" + CLEAN.replace("\n", "  # note: x\n\t# more\n\n"),
+    "document marks": "---\n" + CLEAN + "...\n",
+    "no final newline": CLEAN.rstrip(),
+    "flow style": "myvm: {gc: {mark: [], sweep: [int: Cells freed]},\n"
+                  "  loader: {compile: [{char: Café}, {int: Line}]}}",
+}
+
+
+def test_the_file_as_people_save_it_gives_the_same_header(emit):
+    expected = emit(CLEAN, "header").stdout
+    assert "/* loader.compile(const char*: Café, int: Line) */" in expected
+    for name, saved in AS_SAVED.items():
+        assert emit(saved, "header").stdout == expected, name
+
+
+@pytest.mark.parametrize("old, new, line, cause", [
+    ("myvm", "my-vm", 1, "the provider 'my-vm' is not a C identifier"),
+    ("loader", "2nd", 6, "the group '2nd' is not a C identifier"),
+    ("mark", "'a b\"; system(\"x\")'", 3, "is not a C identifier"),
+    ("sweep", "Mark", 4, "the same macros as the probe on line 3"),
+    ("  loader:", "  gc_a:\n    b:\n  gc:\n    a_b:\n  loader:", 9, "the probe on line 7"),
+    ("char", "string", 8, "unknown type 'string'"),
+    ("- int: 'Line'", "  int: 'Line'", 8, "one argument after each dash"),
+    ("- int: 'Cells", "int: 'Cells", 5, "expected a list of arguments"),
+    ("    mark:", "\tmark:", 3, "not tabs"),
+    ("'Cells freed'", "[Cells: freed: x", 5, "not valid YAML"),
+    ("  loader:", "  empty:\n  loader:", 6, "expected probes indented beneath 'empty'"),
+    ("  loader:", "loader:", 6, "'loader' is a second"),
+    ("mark:", "mark: [" + "int, " * 11 + "]", 3, "10 arguments at most"),
+    (CLEAN, "# nothing\n", 1, "declares no probe"),
+    ("'Cells freed'", '"Cells freed', 5, "a quote is never closed"),
+    (CLEAN, "{a: {b: {c: }}}\n,", 2, "a stray character"),
+    (CLEAN, "[" * 100_000, 1, "nested too deeply"),
+    (CLEAN, CLEAN + "#" * 2**20, 1, "larger than 1 MiB"),
+], ids=lambda value: str(value)[:20])
+def test_a_mistake_is_reported_with_its_line_and_spares_the_output(emit, tmp_path, old, new, line,
+                                                                   cause):
+    (tmp_path / "out.h").write_text("before")
+    done = emit(CLEAN.replace(old, new), "header", "-o", "out.h")
+    assert done.returncode == 2
+    assert done.stderr.startswith(f"vmprof: probes.yml:{line}: ") and cause in done.stderr
+    assert (tmp_path / "out.h").read_text() == "before"
+
+
+@pytest.mark.parametrize("kind, flags, cause", [
+    ("perf", [], "header, provider, bpftrace, stap or dtrace, not 'perf'"),
+    ("stap", ["--select=swep"], "no group or probe matches 'swep'; did you mean sweep?"),
+    ("bpftrace", ['--binary=a"b'], "a script cannot name"),
+    ("header", ["--binary=vm"], "--binary is for a script"),
+    ("header", ["-o", "./probes.yml"], "would replace probes.yml"),
+    ("header", ["-o", "absent/out.h"], "absent/out.h"),
+])
+def test_a_wrong_request_is_refused(emit, kind, flags, cause):
+    done = emit(CLEAN, kind, *flags)
+    assert (done.returncode, done.stdout) == (2, "") and cause in done.stderr
+
+
+@pytest.mark.parametrize("flags, expected", [
+    (["--select=gc"], {"gc_mark", "gc_sweep"}),
+    (["--select=mark,loader.compile"], {"gc_mark", "loader_compile"}),
+    (["--select", "*.s*", "--select", "gc_mark"], {"gc_mark", "gc_sweep"}),
+])
+def test_select_takes_groups_names_and_patterns(emit, flags, expected):
+    for kind in KINDS:
+        assert set(re.findall(r"((?:gc|loader)_[a-z]+)_start", emit(CLEAN, kind, *flags).stdout)) \
+            == expected
+
+
+@pytest.mark.parametrize("folder", ["examples/tiny_vm", "src/vm_shim/ruby"])
+def test_the_headers_in_the_source_are_up_to_date(emit, source_dir, folder):
+    written = emit((source_dir / folder / "probes.yml").read_text(), "header").stdout
+    assert written == (source_dir / folder / "probes.h").read_text()

@@ -1,0 +1,83 @@
+"""Zones, and the probes of the collector and of `require`."""
+
+import probe_table
+
+
+def test_zones_close_however_they_are_left(profile):
+    report = profile("""
+        require "vmprof"
+        def recurse(depth) = Vmprof.zone(:recursive) { recurse(depth - 1) if depth > 1 }
+        recurse(5)
+        raise unless Vmprof.zone("value") { 7 } == 7
+        Vmprof.zone("left") { raise IOError } rescue IOError
+        catch(:out) { Vmprof.zone("left") { throw :out } }
+        Vmprof.zone("left") { break }
+        first, second = Array.new(2) { Fiber.new { Vmprof.zone("fiber") { Fiber.yield } } }
+        first.resume; sleep 0.03; second.resume; first.resume; sleep 0.03; second.resume
+        Array.new(3) { Thread.new { 1000.times { Vmprof.zone("thread") { Thread.pass } } } }
+             .each(&:join)
+        """, "--trace=probes").stderr
+    rows = {name: row for name, row in probe_table.rows(report).items() if "cruby:" not in name}
+    assert {name: row.count for name, row in rows.items()} == {
+        "recursive": 5, "value": 1, "left": 3, "fiber": 2, "thread": 3000}
+    assert rows["fiber"].median > 0.029
+
+
+def test_the_collectors_phases_lie_within_its_pauses(run_ruby):
+    done = run_ruby("""
+        require "vmprof"
+        GC.start
+        GC.disable
+        Vmprof.profile(trace: :probes) { 7.times { GC.start } }
+        """)
+    rows = probe_table.rows(done.stderr)
+    assert rows["cruby:gc.mark"].count == rows["cruby:gc.sweep"].count == 7
+    assert rows["cruby:gc.mark"].total + rows["cruby:gc.sweep"].total < 1.02 * rows[
+        "cruby:gc.pause"].total
+
+
+def test_a_lazy_sweep_is_not_charged_the_time_between_its_steps(profile):
+    report = profile("""
+        GC.start(immediate_sweep: false)
+        raise unless GC.latest_gc_info(:state) == :sweeping
+        sleep 0.2
+        GC.start
+        """, "--trace=probes").stderr
+    rows = probe_table.rows(report)
+    assert rows["cruby:gc.sweep"].total < 1.02 * rows["cruby:gc.pause"].total
+
+
+def test_require_is_timed_and_behaves_as_before(run_ruby, vmprof, tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/outer.rb").write_text('require_relative "inner"\nputs caller\n')
+    (tmp_path / "lib/inner.rb").write_text("sleep 0.02\n")
+    (tmp_path / "lib/lazy.rb").write_text("Lazy = 1\n")
+    source = """
+        $LOAD_PATH.unshift "lib"
+        p require("outer"), Kernel.require("outer"), respond_to?(:require)
+        autoload :Lazy, "lazy"
+        p Lazy
+        begin; require_relative "absent"; rescue LoadError => e; puts e.message; end
+        """
+    for options in ["--disable-gems -w", "-w"]:
+        plain = run_ruby(source, env={"RUBYOPT": options})
+        done = run_ruby(source, vmprof, "run", "--trace=probes", "--", env={"RUBYOPT": options})
+        assert (done.returncode, done.stdout) == (0, plain.stdout)
+        assert done.stderr.startswith("vmprof: ")
+        loads = probe_table.rows(done.stderr)["cruby:loader.require"]
+        assert loads.count == 5 and loads.total > 0.039
+
+
+def test_a_forked_child_counts_only_its_own(run_ruby, run, vmprof, tmp_path):
+    done = run_ruby("""
+        require "vmprof"
+        Vmprof.start(trace: :probes, out: "%p.pb.gz", report: :none)
+        3.times { Vmprof.zone("parent") {} }
+        child = Vmprof.zone("across") { fork }
+        Vmprof.zone(child ? "parent" : "child") {}
+        puts Process.wait(child), Process.pid if child
+        """)
+    child, parent = (probe_table.counts(run(vmprof, "report", f"{pid}.pb.gz").stdout)
+                     for pid in done.stdout.split())
+    assert [child.get(name) for name in ("child", "parent", "across")] == [1, None, None]
+    assert [parent.get(name) for name in ("child", "parent", "across")] == [None, 4, 1]

@@ -1,0 +1,150 @@
+// Reads the YAML file that declares probes.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "probes/provider.hpp"
+#include "probes/yaml_documents.hpp"
+#include "vmprof/options/suggestion.hpp"
+#include "vmprof/output/terminal_text.hpp"
+
+namespace vmprof {
+namespace {
+
+constexpr std::size_t most_declared_probes = 1000;
+constexpr std::size_t most_arguments = 10;  // DTrace has arg0 to arg9
+constexpr std::size_t longest_identifier = 64;
+
+const std::map<std::string, std::string_view>& argument_types() {
+  static const std::map<std::string, std::string_view> types{
+      {"char", "const char*"},   {"int", "int"},         {"unsigned", "unsigned int"},
+      {"long", "long"},          {"size_t", "size_t"},   {"int32_t", "int32_t"},
+      {"uint32_t", "uint32_t"},  {"int64_t", "int64_t"}, {"uint64_t", "uint64_t"},
+      {"pointer", "const void*"}};
+  return types;
+}
+
+bool is_identifier(std::string_view text) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  return !text.empty() && !is_digit(text.front()) &&
+         std::ranges::all_of(lower_case(text), [&](char c) {
+           return c == '_' || is_digit(c) || (c >= 'a' && c <= 'z');
+         });
+}
+
+std::string in_quotes(std::string_view text) { return "'" + fit_ends(printable(text), 70) + "'"; }
+
+class ProviderReader {
+ public:
+  explicit ProviderReader(std::string path) : path_(std::move(path)) {}
+
+  Provider read() && {
+    for (const YAML::Node& document : read_yaml_documents(path_)) read_document(document);
+    if (provider_.probes.empty()) refuse_line(path_, 1, "it declares no probe");
+    return std::move(provider_);
+  }
+
+ private:
+  [[noreturn]] void refuse(const YAML::Node& node, const std::string& reason) const {
+    refuse_line(path_, node.Mark().line + 1, reason);
+  }
+
+  [[nodiscard]] std::string name_of(const YAML::Node& key, std::string_view what) const {
+    if (!key.IsScalar()) refuse(key, fmt::format("expected the name of a {}", what));
+    const std::string& name = key.Scalar();
+    if (!is_identifier(name)) {
+      refuse(key, fmt::format("the {} {} is not a C identifier: use letters, digits and _, and "
+                              "no digit first",
+                              what, in_quotes(name)));
+    }
+    if (name.size() > longest_identifier) {
+      refuse(key, fmt::format("a name may have {} characters at most", longest_identifier));
+    }
+    return name;
+  }
+
+  // An empty value has the next line's position, so its key's is given.
+  void require_map(const YAML::Node& key, const YAML::Node& value, std::string_view what) const {
+    if (value.IsMap()) return;
+    refuse(value.IsNull() ? key : value,
+           fmt::format("expected {} indented beneath {}, each as 'name:'", what,
+                       in_quotes(key.Scalar())));
+  }
+
+  void read_document(const YAML::Node& document) {
+    if (!document.IsMap()) refuse(document, "expected a provider, as 'name:'");
+    for (const auto& provider : document) {
+      const std::string name = name_of(provider.first, "provider");
+      if (!provider_.name.empty()) {
+        refuse(
+            provider.first,
+            fmt::format("a file has one provider, and {} is a second; indent it if it is a group",
+                        in_quotes(name)));
+      }
+      provider_.name = name;
+      require_map(provider.first, provider.second, "groups");
+      for (const auto& group : provider.second) {
+        const std::string group_name = name_of(group.first, "group");
+        require_map(group.first, group.second, "probes");
+        for (const auto& probe : group.second) read_probe(group_name, probe.first, probe.second);
+      }
+    }
+  }
+
+  void read_probe(const std::string& group, const YAML::Node& key, const YAML::Node& arguments) {
+    DeclaredProbe probe{group, name_of(key, "probe"), {}};
+    const auto [first, is_new] =
+        lines_.try_emplace(lower_case(probe.identifier()), key.Mark().line + 1);
+    if (!is_new) {
+      refuse(key, fmt::format("{} would have the same macros as the probe on line {}",
+                              probe.title(), first->second));
+    }
+    if (provider_.probes.size() == most_declared_probes) {
+      refuse(key, fmt::format("a file may declare {} probes at most", most_declared_probes));
+    }
+    if (!arguments.IsNull() && !arguments.IsSequence()) {
+      refuse(arguments, "expected a list of arguments, each as \"- int: 'What it is'\"");
+    }
+    for (const YAML::Node& argument : arguments) {
+      const YAML::Node& place = argument.IsNull() ? key : argument;
+      if (probe.arguments.size() == most_arguments) {
+        refuse(place, fmt::format("a probe may have {} arguments at most", most_arguments));
+      }
+      probe.arguments.push_back(read_argument(argument, place));
+    }
+    provider_.probes.push_back(std::move(probe));
+  }
+
+  [[nodiscard]] ProbeArgument read_argument(const YAML::Node& argument,
+                                            const YAML::Node& place) const {
+    if (argument.IsScalar()) return {c_type_of(argument), ""};
+    if (argument.IsMap() && argument.size() == 1) {
+      const auto entry = *argument.begin();
+      if (entry.first.IsScalar() && (entry.second.IsScalar() || entry.second.IsNull())) {
+        return {c_type_of(entry.first), entry.second.Scalar()};
+      }
+    }
+    refuse(place, "expected one argument after each dash, as \"- int: 'What it is'\"");
+  }
+
+  [[nodiscard]] std::string_view c_type_of(const YAML::Node& type) const {
+    const auto known = argument_types().find(lower_case(type.Scalar()));
+    if (known != argument_types().end()) return known->second;
+    std::vector<std::string> names;
+    for (const auto& [name, c_type] : argument_types()) names.push_back(name);
+    refuse(type, fmt::format("unknown type {}; the types are {}, of which char is a string",
+                             in_quotes(type.Scalar()), fmt::join(names, ", ")));
+  }
+
+  std::string path_;
+  Provider provider_;
+  std::map<std::string, int> lines_;  // by identifier, in lower case
+};
+
+}  // namespace
+
+Provider read_provider(const std::string& path) { return ProviderReader(path).read(); }
+
+}  // namespace vmprof
