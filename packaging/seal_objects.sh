@@ -11,4 +11,6 @@ shift 3
 "$nm" --portability "$output" | awk 'BEGIN { print "# unique" } $2 == "u" { print $1 }' \
   >"$output.unique"
 "$objcopy" --weaken-symbols="$output.unique" "$output"
-"$objcopy" --wildcard --keep-global-symbol='vmprof_*' "$output"
+# A program's USDT probes and ours must share one base, or a tracer sets its traps a byte off.
+"$objcopy" --wildcard --keep-global-symbol='vmprof_*' --keep-global-symbol=_.stapsdt.base \
+  --localize-symbol='*_semaphore' "$output"

@@ -15,7 +15,7 @@ def test_a_library_exports_exactly_its_header(build_dir, declared_in, header, fo
         functions.add("vmprof_probes_epoch")  # the one variable
     shared, archive = build_dir / folder / f"{name}.so", build_dir / f"packaging/{name}.a"
     assert symbols("--dynamic", "--defined-only", shared) == functions
-    assert symbols("--extern-only", "--defined-only", archive) == functions
+    assert symbols("--extern-only", "--defined-only", archive) - {"_.stapsdt.base"} == functions
     assert f"soname: [{name}.so.0]" in output_of("readelf", "--dynamic", shared)
 
 

@@ -5,7 +5,7 @@ if get_option('probes') in ['auto', 'usdt']
     pytest,
     args: pytest_args + [meson.current_source_dir()],
     env: pytest_env + {'VMPROF_TEST_SANITIZERS': get_option('b_sanitize')},
-    depends: lua_test_depends + [tiny_vm],
+    depends: lua_test_depends + [tiny_vm] + archives,
     suite: 'probes',
     timeout: 300,
   )

@@ -1,5 +1,7 @@
 """One set of macros under none, basic and usdt."""
 
+import re
+
 import probe_table
 import pytest
 
@@ -87,6 +89,18 @@ def test_a_host_in_c_and_cpp(succeed, emit, notes_in, strict, library, tmp_path,
         traced = succeed("gdb", "-nx", "-batch", "-ex", "break -probe-stap myvm:gc_sweep_end",
                          "-ex=run", *["-ex=print $_probe_arg0", "-ex=continue"] * 2, "host")
         assert "$1 = 1\n" in traced and "$2 = 2\n" in traced
+
+
+def test_a_static_program_has_one_base_for_all_its_probes(succeed, emit, build_dir, strict, library,
+                                                          tmp_path):
+    emit(HOSTILE, "header", "-o", "probes.h")
+    (tmp_path / "main.c").write_text(SWEEP + "int main(void) { return 0; }\n")
+    succeed("cc", *strict, "main.c", build_dir / "packaging/libvmprof.a", *library[1:], "-lstdc++",
+            "-lm", "-lz", "-o", "host")
+    tables = succeed("readelf", "--wide", "--sections", "--notes", "host")
+    assert "zone_end" in tables and "gc_sweep_end" in tables
+    assert set(re.findall(r"Base: 0x(\w+)", tables)) == set(
+        re.findall(r"\.stapsdt\.base +PROGBITS +(\w+)", tables))
 
 
 def test_none_leaves_no_code(succeed, emit, strict, tmp_path):
