@@ -238,6 +238,10 @@ void Profiler::restart_in_child() {
 }
 
 // The sampler thread does the work, because exit may be called with any lock held.
-void Profiler::at_exit() { inbox_.stop_and_wait(exit_patience_ns); }
+void Profiler::at_exit() {
+  if (!inbox_.stop_and_wait(exit_patience_ns)) return;
+  const std::unique_lock control(control_, std::try_to_lock);
+  if (control && thread_ && !is_started()) thread_->join();
+}
 
 }  // namespace vmprof

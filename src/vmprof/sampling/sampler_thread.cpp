@@ -39,8 +39,8 @@ SamplerThread::SamplerThread(Doorbell& doorbell, Step step)
   }
 }
 
-SamplerThread::~SamplerThread() {
-  is_ending_ = true;
+void SamplerThread::join() {
+  if (is_ending_.exchange(true)) return;
   doorbell_.ring();
   pthread_join(thread_, nullptr);
 }

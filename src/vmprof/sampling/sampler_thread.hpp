@@ -35,9 +35,12 @@ class SamplerThread {
   static constexpr std::int64_t finished = -1;  // a step's way to end the thread
 
   SamplerThread(Doorbell& doorbell, Step step);
-  ~SamplerThread();
+  ~SamplerThread() { join(); }
   SamplerThread(const SamplerThread&) = delete;
   SamplerThread& operator=(const SamplerThread&) = delete;
+
+  // Ends the thread after its present step. It frees nothing, so exit may call it.
+  void join();
 
  private:
   void run();
