@@ -30,6 +30,7 @@ struct OpenSpans {
 struct ThreadSpans {
   std::uint32_t epoch = 0;
   pid_t tid = 0;
+  int queue_allowance = 0;
   std::vector<OpenSpans> by_probe;
 };
 
@@ -44,7 +45,7 @@ void free_own_spans(void* /*spans*/) { delete std::exchange(own_spans, nullptr);
     own_spans = new ThreadSpans;
     pthread_setspecific(own_spans_key, own_spans);
   }
-  return *own_spans = {epoch, gettid(), {}};
+  return *own_spans = {epoch, gettid(), 0, {}};
 }
 
 ThreadSpans& spans_in(std::uint32_t epoch) {
@@ -98,8 +99,9 @@ void SpanTimer::drain(const std::function<void(std::span<const TimedSpan>)>& tak
   queue_->drain(take);
 }
 
-void SpanTimer::submit(const TimedSpan& span) {
-  if (!queue_->push(span)) span.probe->spill(clock_.length_ns(span.end_ticks - span.start_ticks));
+void SpanTimer::submit(const TimedSpan& span, int& allowance) {
+  if (queue_->push(span, allowance)) return;
+  span.probe->spill(clock_.length_ns(span.end_ticks - span.start_ticks));
 }
 
 template <typename Work>
@@ -139,7 +141,7 @@ void SpanTimer::end(vmprof_probe& site) noexcept {
     if (probe.index() >= spans.by_probe.size()) return;
     OpenSpans& open = spans.by_probe[probe.index()];
     if (!open.start_ticks.empty()) {
-      timer.submit({&probe, open.start_ticks.back(), end_ticks, spans.tid});
+      timer.submit({&probe, open.start_ticks.back(), end_ticks, spans.tid}, spans.queue_allowance);
       open.start_ticks.pop_back();
     } else if (open.forgotten > 0) {
       --open.forgotten;
@@ -159,8 +161,9 @@ void SpanTimer::end(const vmprof_zone& zone) noexcept {
   while_running([&](SpanTimer& timer, std::uint32_t epoch) {
     if (zone.epoch != epoch) return;
     const std::int64_t end_ticks = timer.clock_.ticks();
-    timer.submit(
-        {static_cast<Probe*>(zone.state), zone.start_ticks, end_ticks, spans_in(epoch).tid});
+    ThreadSpans& spans = spans_in(epoch);
+    timer.submit({static_cast<Probe*>(zone.state), zone.start_ticks, end_ticks, spans.tid},
+                 spans.queue_allowance);
   });
 }
 

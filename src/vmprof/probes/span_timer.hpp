@@ -50,7 +50,7 @@ class SpanTimer {
   SpanTimer() = default;
   template <typename Work>
   static void while_running(Work work) noexcept;
-  void submit(const TimedSpan& span);
+  void submit(const TimedSpan& span, int& allowance);
 
   static inline std::atomic<bool> is_held{false};
   static inline SpanTimer* instance = nullptr;
