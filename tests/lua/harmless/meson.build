@@ -53,7 +53,8 @@ foreach name, suites : harmless_suites
     pytest,
     args: pytest_args + [meson.current_source_dir() / 'test_@0@.py'.format(name)],
     env: pytest_env,
-    depends: lua_test_depends + harmless_modules + harmless_hosts,
+    # Those under ThreadSanitizer use only the hosts, and the command is slow to compile.
+    depends: ('concurrent' in suites ? [clocks_module] : lua_test_depends) + harmless_modules + harmless_hosts,
     suite: suites,
     timeout: 120,
   )
