@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <memory>
+#include <optional>
 #include <vector>
 
 #include "vmprof/probes/probe_names.hpp"
@@ -16,23 +16,25 @@
 uint32_t vmprof_probes_epoch = 0;
 
 namespace vmprof {
-namespace {
-
-constexpr std::size_t max_queued_spans = 1 << 16;
-// For one probe on one thread. It bounds what starts that never end can take.
-constexpr std::size_t max_open_spans = 1 << 16;
 
 struct OpenSpans {
   std::vector<std::int64_t> start_ticks;
   std::size_t forgotten = 0;  // the outermost, past the limit
 };
 
+// What one thread keeps, for one epoch.
 struct ThreadSpans {
   std::uint32_t epoch = 0;
   pid_t tid = 0;
-  int queue_allowance = 0;
-  std::vector<OpenSpans> by_probe;
+  std::vector<OpenSpans> by_probe{};
+  std::optional<EventQueue<TimedSpan>::Writer> writer{};
 };
+
+namespace {
+
+constexpr std::size_t max_queued_spans = 1 << 16;
+// For one probe on one thread. It bounds what starts that never end can take.
+constexpr std::size_t max_open_spans = 1 << 16;
 
 // Freed through a key, because probes may fire after a thread_local's destructor has run.
 thread_local ThreadSpans* own_spans = nullptr;
@@ -41,11 +43,10 @@ pthread_key_t own_spans_key;
 void free_own_spans(void* /*spans*/) { delete std::exchange(own_spans, nullptr); }
 
 [[gnu::noinline]] ThreadSpans& renew_own_spans(std::uint32_t epoch) {
-  if (own_spans == nullptr) {
-    own_spans = new ThreadSpans;
-    pthread_setspecific(own_spans_key, own_spans);
-  }
-  return *own_spans = {epoch, gettid(), 0, {}};
+  free_own_spans(nullptr);
+  own_spans = new ThreadSpans{epoch, gettid()};
+  pthread_setspecific(own_spans_key, own_spans);
+  return *own_spans;
 }
 
 ThreadSpans& spans_in(std::uint32_t epoch) {
@@ -99,9 +100,11 @@ void SpanTimer::drain(const std::function<void(std::span<const TimedSpan>)>& tak
   queue_->drain(take);
 }
 
-void SpanTimer::submit(const TimedSpan& span, int& allowance) {
-  if (queue_->push(span, allowance)) return;
-  span.probe->spill(clock_.length_ns(span.end_ticks - span.start_ticks));
+void SpanTimer::submit(ThreadSpans& spans, Probe& probe, std::int64_t start_ticks,
+                       std::int64_t end_ticks) {
+  if (!spans.writer) spans.writer.emplace(*queue_);
+  if (spans.writer->push({&probe, start_ticks, end_ticks, spans.tid})) return;
+  probe.spill(clock_.length_ns(end_ticks - start_ticks));
 }
 
 template <typename Work>
@@ -141,7 +144,7 @@ void SpanTimer::end(vmprof_probe& site) noexcept {
     if (probe.index() >= spans.by_probe.size()) return;
     OpenSpans& open = spans.by_probe[probe.index()];
     if (!open.start_ticks.empty()) {
-      timer.submit({&probe, open.start_ticks.back(), end_ticks, spans.tid}, spans.queue_allowance);
+      timer.submit(spans, probe, open.start_ticks.back(), end_ticks);
       open.start_ticks.pop_back();
     } else if (open.forgotten > 0) {
       --open.forgotten;
@@ -161,9 +164,7 @@ void SpanTimer::end(const vmprof_zone& zone) noexcept {
   while_running([&](SpanTimer& timer, std::uint32_t epoch) {
     if (zone.epoch != epoch) return;
     const std::int64_t end_ticks = timer.clock_.ticks();
-    ThreadSpans& spans = spans_in(epoch);
-    timer.submit({static_cast<Probe*>(zone.state), zone.start_ticks, end_ticks, spans.tid},
-                 spans.queue_allowance);
+    timer.submit(spans_in(epoch), *static_cast<Probe*>(zone.state), zone.start_ticks, end_ticks);
   });
 }
 

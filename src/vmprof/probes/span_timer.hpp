@@ -21,6 +21,7 @@ namespace vmprof {
 
 template <typename Event>
 class EventQueue;
+struct ThreadSpans;
 
 struct TimedSpan {
   Probe* probe;
@@ -50,7 +51,7 @@ class SpanTimer {
   SpanTimer() = default;
   template <typename Work>
   static void while_running(Work work) noexcept;
-  void submit(const TimedSpan& span, int& allowance);
+  void submit(ThreadSpans& spans, Probe& probe, std::int64_t start_ticks, std::int64_t end_ticks);
 
   static inline std::atomic<bool> is_held{false};
   static inline SpanTimer* instance = nullptr;

@@ -20,14 +20,24 @@ class EventQueue {
   // Takes no lock, but may allocate. False if the event was dropped.
   bool push(const Event& event) { return has_room() && queue_.enqueue(event); }
 
-  // For a writer in a hurry. Asking for room reads what other threads write, so it asks only when
-  // `allowance`, which is its own and starts at 0, has run out.
-  bool push(const Event& event, int& allowance) {
-    if (allowance == 0 && has_room()) allowance = 256;
-    if (allowance == 0) return false;
-    --allowance;
-    return queue_.enqueue(event);
-  }
+  // A faster way in, for one thread. It asks for room only now and then, since that reads what
+  // other threads write. The queue keeps the memory that it has needed, for the next Writer.
+  class Writer {
+   public:
+    explicit Writer(EventQueue& events) : events_(events), token_(events.queue_) {}
+
+    bool push(const Event& event) {
+      if (allowance_ == 0 && token_.valid() && events_.has_room()) allowance_ = 256;
+      if (allowance_ == 0) return false;
+      --allowance_;
+      return events_.queue_.enqueue(token_, event);
+    }
+
+   private:
+    EventQueue& events_;
+    moodycamel::ProducerToken token_;
+    int allowance_ = 0;
+  };
 
   // For one reader. It takes all that were there, even a quiet thread's behind a flood. Writers
   // that outpace it are refused until it has caught up, so that they cannot hold it.
