@@ -38,6 +38,7 @@ def test_the_collectors_phases_lie_within_its_pauses(run_ruby):
 
 def test_a_lazy_sweep_is_not_charged_the_time_between_its_steps(profile):
     report = profile("""
+        Array.new(200_000) { Object.new }.clear # more garbage than one step sweeps
         GC.start(immediate_sweep: false)
         raise unless GC.latest_gc_info(:state) == :sweeping
         sleep 0.2
