@@ -42,7 +42,7 @@ class EventQueue {
   // For one reader. It takes all that were there, even a quiet thread's behind a flood. Writers
   // that outpace it are refused until it has caught up, so that they cannot hold it.
   template <typename Take>
-  void drain(Take take) {
+  void drain(const Take& take) {
     struct Reopening {
       std::atomic<bool>& is_closed;
       ~Reopening() { is_closed.store(false, std::memory_order_relaxed); }
