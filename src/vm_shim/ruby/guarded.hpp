@@ -3,6 +3,10 @@
 #include <cerrno>
 #include <exception>
 
+// For a function that Ruby's exceptions pass through. AddressSanitizer does not see that jump, and
+// would leave the guards around its variables on the stack.
+#define VMPROF_RUBY_UNWINDS __attribute__((no_sanitize_address))
+
 namespace vmprof::ruby {
 
 // For code that Ruby or the core calls: keeps errno, and lets no exception out. What throws here is

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/hook.hpp"
 #include "vm_shim/ruby/probes.h"
 #include "vm_shim/ruby/profiler.hpp"
@@ -71,7 +72,7 @@ std::array<char, 256> feature_text(VALUE feature) {
   return text;
 }
 
-VALUE timed_load(VALUE (*load)(VALUE), VALUE feature) {
+VMPROF_RUBY_UNWINDS VALUE timed_load(VALUE (*load)(VALUE), VALUE feature) {
   const auto end = [](VALUE loaded) -> VALUE {
     const auto text = feature_text(loaded);
     CRUBY_LOADER_REQUIRE_END(text.data());
@@ -89,9 +90,12 @@ VALUE timed_require(VALUE /*self*/, VALUE feature) {
 // Ruby does not export this one's function. It finds its caller by skipping C frames such as ours.
 VALUE built_in_require_relative = Qnil;
 
+VMPROF_RUBY_UNWINDS VALUE load_relative(VALUE feature) {
+  return rb_method_call(1, &feature, built_in_require_relative);
+}
+
 VALUE timed_require_relative(VALUE /*self*/, VALUE feature) {
-  return timed_load([](VALUE name) { return rb_method_call(1, &name, built_in_require_relative); },
-                    feature);
+  return timed_load(load_relative, feature);
 }
 
 void replace_if_loader(VALUE loaders, VALUE owner, VALUE name, bool is_private) {

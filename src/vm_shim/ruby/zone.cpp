@@ -1,11 +1,12 @@
 #include "vm_shim/ruby/zone.hpp"
 
+#include "vm_shim/ruby/guarded.hpp"
 #include "vmprof/vmprof.h"
 
 namespace vmprof::ruby {
 
 // The zone is on its fiber's own stack, so fibers may interleave theirs in any order.
-VALUE run_zone(VALUE /*self*/, VALUE name) {
+VMPROF_RUBY_UNWINDS VALUE run_zone(VALUE /*self*/, VALUE name) {
   if (rb_block_given_p() == 0) rb_raise(rb_eArgError, "Vmprof.zone needs a block");
   VALUE text = RB_SYMBOL_P(name) ? rb_sym2str(name) : rb_obj_as_string(name);
   const auto run = [](VALUE) { return rb_yield_values2(0, nullptr); };
