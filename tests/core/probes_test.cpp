@@ -7,6 +7,10 @@
 #include "core/profiled.hpp"
 #include "vmprof/probes/probe.hpp"
 
+// The queue hands an emptied block back to its writer through fences, which ThreadSanitizer does
+// not model. This covers only accesses made inside the queue.
+extern "C" const char* __tsan_default_suppressions() { return "race:moodycamel::ConcurrentQueue"; }
+
 namespace vmprof::test {
 namespace {
 
