@@ -43,7 +43,10 @@ INTERPRETER static void sample(Vm* vm, bool in_collector, const void* signal) {
   vmprof_sample_commit(vm->mutator, vm->task ? vm->task->entry : NULL);
 }
 
-INTERPRETER void take_sample(Vm* vm, bool in_collector) { sample(vm, in_collector, NULL); }
+INTERPRETER void take_sample(Vm* vm, bool in_collector) {
+  sample(vm, in_collector, NULL);
+  vmprof_catch_up(vm->profiler);
+}
 
 void sample_allocation(Vm* vm, Cell* cell, const char* class_name) {
   if (!vmprof_allocation_begin(vm->profiler, vm->mutator, cell->size)) return;

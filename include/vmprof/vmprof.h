@@ -5,6 +5,7 @@
  *   holder   whoever holds the mutator's handshake: see vmprof_sample_begin
  *   safe     async-signal-safe; takes no lock and allocates nothing
  *   blocks   may take a lock and allocate; not for signal handlers or, unless it says so, callbacks
+ *   pauses   with the `causal` channel on, may sleep for up to a round; otherwise one load
  * No function exits, aborts, throws or changes errno. Strings are copied, never kept.
  *
  * Structs that begin with `struct_size` may grow. Zero them and set it to their sizeof.
@@ -148,6 +149,10 @@ typedef struct vmprof_vm {
   /* Runs on the sampler thread in each round, and returns `guess` unless the VM knows better. */
   vmprof_thread_state (*thread_state)(void* context, void* mutator_context,
                                       vmprof_thread_state guess);
+
+  /* For a VM with a global lock: calls `pause(argument)` on this thread, without the lock. It may
+   * decline. It runs inside the calls tagged "pauses". */
+  void (*without_vm_lock)(void* context, void (*pause)(void*), void* argument);
 } vmprof_vm;
 
 /* ---- A profiler's life ----------------------------------------------------------------------- */
@@ -190,7 +195,8 @@ typedef enum vmprof_channel {
   VMPROF_ALLOC = 8,
   VMPROF_HEAP = 16,
   VMPROF_TIMELINE = 32,
-  VMPROF_PROBES = 64
+  VMPROF_PROBES = 64,
+  VMPROF_CAUSAL = 128
 } vmprof_channel;
 
 /* The channels of the profile under way, as a sum; 0 unless started. [any; safe] */
@@ -369,6 +375,51 @@ typedef struct vmprof_zone {
  * twice does nothing. [any; may allocate] */
 VMPROF_API int vmprof_zone_begin(vmprof_zone* zone, const char* name, size_t size);
 VMPROF_API void vmprof_zone_end(vmprof_zone* zone);
+
+/* ---- Causal profiling ------------------------------------------------------------------------ */
+
+/* These do nothing unless the `causal` channel is on, and ignore a NULL profiler. The calling
+ * thread need not be a mutator. */
+
+/* Says that a unit of work is done. [any; blocks, pauses] */
+VMPROF_API void vmprof_progress(vmprof_profiler* profiler, const char* name);
+
+/* The same for work whose latency matters too. It may end on another thread, and many of one name
+ * may be under way. [any; blocks, pauses] */
+VMPROF_API void vmprof_progress_begin(vmprof_profiler* profiler, const char* name);
+VMPROF_API void vmprof_progress_end(vmprof_profiler* profiler, const char* name);
+
+/* Pays the delay that this thread owes. A VM calls it at a safepoint, after it has answered a
+ * request; never as the holder or in a signal handler. [any; blocks, pauses] */
+VMPROF_API void vmprof_catch_up(vmprof_profiler* profiler);
+
+typedef enum vmprof_wait_kind {
+  VMPROF_WAIT_LOCK,
+  VMPROF_WAIT_QUEUE,
+  VMPROF_WAIT_CONDITION,
+  VMPROF_WAIT_SLEEP,
+  VMPROF_WAIT_IO,
+  VMPROF_WAIT_OTHER /* neither recorded nor a target */
+} vmprof_wait_kind;
+
+/* Put these around a call that may block. `was_woken` says that another thread ended the wait, and
+ * not a timeout or the outside world. That thread calls vmprof_wake just before it unlocks, signals
+ * or pushes. [any; blocks, pauses] */
+VMPROF_API void vmprof_wait_begin(vmprof_profiler* profiler, vmprof_wait_kind kind);
+VMPROF_API void vmprof_wait_end(vmprof_profiler* profiler, int was_woken);
+VMPROF_API void vmprof_wake(vmprof_profiler* profiler);
+
+/* A VM with a global lock reports all its waits with these instead, which never pause. A thread
+ * releases the lock for a wait; when that is over, it or its waker says that it wants the lock; and
+ * it takes it. If that returns nonzero, it calls vmprof_catch_up as soon as it can. [any; blocks]
+ */
+VMPROF_API void vmprof_vm_lock_released(vmprof_profiler* profiler, vmprof_wait_kind kind);
+VMPROF_API void vmprof_vm_lock_wanted(vmprof_profiler* profiler, int32_t tid);
+VMPROF_API int vmprof_vm_lock_taken(vmprof_profiler* profiler, int was_woken);
+
+/* Ends this profile's experiments with a warning, for a VM that cannot account for the program's
+ * waits. The other channels go on. [any; blocks] */
+VMPROF_API void vmprof_refuse_causal(vmprof_profiler* profiler, const char* reason);
 
 /* ---- The collector's part -------------------------------------------------------------------- */
 

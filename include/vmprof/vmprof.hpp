@@ -89,6 +89,36 @@ class ScopedCollection : detail::Scope {
   vmprof_profiler* profiler_;
 };
 
+// Measures the latency of a unit of work, for the `causal` channel. The name must outlive it.
+class ScopedProgress : detail::Scope {
+ public:
+  ScopedProgress(vmprof_profiler* profiler, const char* name) noexcept
+      : profiler_(profiler), name_(name) {
+    vmprof_progress_begin(profiler, name);
+  }
+  ~ScopedProgress() { vmprof_progress_end(profiler_, name_); }
+
+ private:
+  vmprof_profiler* profiler_;
+  const char* name_;
+};
+
+// Brackets a call that may block. Unless told otherwise, it takes sleep and I/O to end by
+// themselves, and any other wait to be ended by a thread.
+class ScopedWait : detail::Scope {
+ public:
+  ScopedWait(vmprof_profiler* profiler, vmprof_wait_kind kind) noexcept
+      : profiler_(profiler), was_woken_(kind != VMPROF_WAIT_SLEEP && kind != VMPROF_WAIT_IO) {
+    vmprof_wait_begin(profiler, kind);
+  }
+  ~ScopedWait() { vmprof_wait_end(profiler_, was_woken_ ? 1 : 0); }
+  void set_woken(bool was_woken) noexcept { was_woken_ = was_woken; }
+
+ private:
+  vmprof_profiler* profiler_;
+  bool was_woken_;
+};
+
 }  // namespace vmprof
 
 #endif

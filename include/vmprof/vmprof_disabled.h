@@ -101,6 +101,18 @@ VMPROF_API void vmprof_update_allocations(vmprof_profiler* profiler, vmprof_visi
                                           void* context) {}
 VMPROF_API void vmprof_heap_closing(vmprof_profiler* profiler) {}
 
+VMPROF_API void vmprof_progress(vmprof_profiler* profiler, const char* name) {}
+VMPROF_API void vmprof_progress_begin(vmprof_profiler* profiler, const char* name) {}
+VMPROF_API void vmprof_progress_end(vmprof_profiler* profiler, const char* name) {}
+VMPROF_API void vmprof_catch_up(vmprof_profiler* profiler) {}
+VMPROF_API void vmprof_wait_begin(vmprof_profiler* profiler, vmprof_wait_kind kind) {}
+VMPROF_API void vmprof_wait_end(vmprof_profiler* profiler, int was_woken) {}
+VMPROF_API void vmprof_wake(vmprof_profiler* profiler) {}
+VMPROF_API void vmprof_vm_lock_released(vmprof_profiler* profiler, vmprof_wait_kind kind) {}
+VMPROF_API void vmprof_vm_lock_wanted(vmprof_profiler* profiler, int32_t tid) {}
+VMPROF_API int vmprof_vm_lock_taken(vmprof_profiler* profiler, int was_woken) { return 0; }
+VMPROF_API void vmprof_refuse_causal(vmprof_profiler* profiler, const char* reason) {}
+
 /* NOLINTEND(misc-unused-parameters) */
 #pragma GCC diagnostic pop
 

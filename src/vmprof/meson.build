@@ -57,6 +57,7 @@ subdir('native')
 subdir('memory')
 subdir('timeline')
 subdir('probes')
+subdir('causal')
 subdir('lifecycle')
 subdir('api')
 

@@ -12,6 +12,7 @@ core_tests = executable(
   'native_test.cpp',
   'sampling_test.cpp',
   'timeline_test.cpp',
+  'causal_test.cpp',
   dependencies: [core_dep, doctest_dep, rapidcheck_dep],
   kwargs: core_test_options,
 )
@@ -20,6 +21,7 @@ test('core', core_tests, suite: 'core', timeout: 120)
 core_thread_tests = executable(
   'core-thread-tests',
   'api_test.cpp',
+  'causal_threads_test.cpp',
   'collector_test.cpp',
   'probes_test.cpp',
   'wait_free_test.cpp',

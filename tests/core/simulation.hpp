@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/recording.hpp"
+#include "vmprof/causal/causal_channel.hpp"
 #include "vmprof/lifecycle/session.hpp"
 #include "vmprof/memory/memory_channels.hpp"
 #include "vmprof/timeline/frame_marks.hpp"
@@ -106,7 +107,8 @@ struct Simulation {
   MemoryChannels memory{recorder};
   TimelineChannel timeline{recorder};
   FrameMarks frames{program, recorder};
-  std::vector<Collector*> collectors{&memory, &timeline, &frames};
+  CausalChannel causal{vm, program, recorder};
+  std::vector<Collector*> collectors{&memory, &timeline, &frames, &causal};
   Messages messages{host, recorder};
   Mutator mutator{program, ThreadHandle::current(), "main", nullptr};
   Session session;

@@ -3,5 +3,6 @@ lua_test_depends = [vmprof_command, lua_preload, lua_module, clocks_module]
 
 subdir('exact')
 subdir('harmless')
+subdir('causal')
 subdir('native')
 subdir('timeline')

@@ -27,7 +27,7 @@ def message(*fields):
         for number, value in fields)
 
 
-def write(path, samples, types=(("cpu", "nanoseconds"),)):
+def write(path, samples, types=(("cpu", "nanoseconds"),), comments=()):
     """A sample is its locations from the outermost, its values and its labels."""
     strings, functions, locations = {"": 0}, {}, {}
 
@@ -48,7 +48,7 @@ def write(path, samples, types=(("cpu", "nanoseconds"),)):
     for (name, file, first_line, kind), function in functions.items():
         described = (2, text(name)), (4, text(file)), (5, first_line), (1000, kind)
         fields.append((5, message((1, function), *described)))
-    fields.append((13, text("#vmprof.format=1")))
+    fields += [(13, text(comment)) for comment in ("#vmprof.format=1", *comments)]
     fields += [(6, string.encode(errors="surrogateescape")) for string in strings]
     # Only between checkpoints do vmprof's own fields count.
     body = message((1000, 0), *fields)

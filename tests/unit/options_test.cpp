@@ -122,7 +122,7 @@ TEST_CASE("options: no flag leaves the profiler off, and any flag turns on cpu")
 TEST_CASE("options: every flag lands in its field") {
   const Options expected{
       .enabled = true,
-      .channels = {.cpu = true, .wall = true},
+      .channels = {.cpu = true, .wall = true, .causal = true},
       .outputs = {"a b.pb.gz", "c=d.folded"},
       .rate_hz = 20'000,
       .budget_percent = 0.5,
@@ -133,11 +133,16 @@ TEST_CASE("options: every flag lands in its field") {
       .paused = true,
       .toggle_signal = SIGUSR1,
       .duration_ns = 1'250'000'000,
+      .targets = {"a.lua:3", "io"},
+      .progress = {"job"},
+      .speedups = {5, 100},
+      .seed = 7,
   };
   CHECK(parsed("--trace=Cpu,wall --trace-out='a b.pb.gz' -trace-out=c=d.folded --trace-rate=20000 "
                "--trace-budget=.5 --trace-depth=8 --trace-report=4,0,2 --trace-redact=*/secret/* "
-               "--trace-fold=tmp_* --trace-paused --trace-signal=SIGUSR1 --trace-duration=1.25") ==
-        expected);
+               "--trace-fold=tmp_* --trace-paused --trace-signal=SIGUSR1 --trace-duration=1.25 "
+               "--trace-target=a.lua:3 --trace-target=io --trace-progress=job "
+               "--trace-speedups=100,5,5 --trace-seed=7") == expected);
   CHECK(parsed("--trace-budget=off").budget_percent == 0);
   CHECK_FALSE(parsed("--trace-report=none").report.enabled);
   CHECK(parsed("--trace-signal=rtmax-1").toggle_signal == SIGRTMAX - 1);
@@ -164,10 +169,10 @@ TEST_CASE("options: a refusal names the cause") {
       {"cpu", "'cpu' is no flag; flags begin with --trace"},
       {"--trace=wal",
        "--trace=wal: 'wal' is not among the channels (cpu, wall, native, alloc, heap, timeline, "
-       "probes); "
-       "did you "
-       "mean wall?"},
+       "probes, causal); did you mean wall?"},
       {"--trace-out", "--trace-out needs a value, as in --trace-out=FILE"},
+      {"--trace-speedups=33",
+       "--trace-speedups=33: expected percentages from 5 to 100 in steps of 5, or all"},
       {"--trace-paused=1", "--trace-paused takes no value"},
       {"--trace-rate=0", "--trace-rate=0: expected a whole number from 1 to 20000"},
       {"--trace-signal=KILL", "--trace-signal=KILL: SIGKILL cannot be caught; try USR1 or USR2"},

@@ -122,8 +122,8 @@ TEST_CASE("output file: the ending picks the format") {
   CHECK(format_of("a.txt/b.pprof") == OutputFormat::pprof);
   CHECK(format_of("a.folded") == OutputFormat::folded);
   CHECK(format_of("a.txt") == OutputFormat::text);
-  CHECK_THROWS_WITH_AS(format_of("a.gz"), Contains(".pb.gz, .pprof, .folded, .json, .html or .txt"),
-                       Error);
+  CHECK_THROWS_WITH_AS(format_of("a.gz"),
+                       Contains(".pb.gz, .pprof, .folded, .json, .html, .txt or .coz"), Error);
 }
 
 TEST_CASE("output file: checking gives the cause and changes nothing") {

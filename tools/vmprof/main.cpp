@@ -136,7 +136,7 @@ CLI::App* add_report(CLI::App& app, ReportRequest& request) {
   add_time_range(report, request.selection);
   report.add_option("FILE", request.inputs, "pprof or folded text; a folder of them; - for stdin");
   report.add_option("-o,--output", request.output,
-                    "Write a .pb.gz, .pprof, .folded, .json, .html or .txt");
+                    "Write a .pb.gz, .pprof, .folded, .json, .html, .txt or .coz");
   report
       .add_option_function<std::string>(
           "--list", [&request](const std::string& pattern) { request.listed = pattern; },

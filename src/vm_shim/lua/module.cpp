@@ -52,6 +52,30 @@ int mark_frame(lua_State* /*L*/) {
   return 0;
 }
 
+template <void (*count)(vmprof_profiler*, const char*)>
+int progress(lua_State* L) {
+  count(vmprof_lua_profiler(), luaL_optstring(L, 1, nullptr));
+  return 0;
+}
+
+int wait_begin(lua_State* L) {
+  static constexpr std::array<const char*, 6> kinds{"lock",  "queue", "condition",
+                                                    "sleep", "io",    nullptr};
+  const int kind = luaL_checkoption(L, 1, nullptr, kinds.data());
+  vmprof_wait_begin(vmprof_lua_profiler(), static_cast<vmprof_wait_kind>(kind));
+  return 0;
+}
+
+int wait_end(lua_State* L) {
+  vmprof_wait_end(vmprof_lua_profiler(), lua_toboolean(L, 1));
+  return 0;
+}
+
+int wake(lua_State* /*L*/) {
+  vmprof_wake(vmprof_lua_profiler());
+  return 0;
+}
+
 int push_text(lua_State* L) {
   const auto* text = static_cast<const std::string_view*>(lua_touserdata(L, 1));
   lua_pushlstring(L, text->data(), text->size());
@@ -109,15 +133,22 @@ int vmprof_lua_open(lua_State* L) {
   using namespace vmprof::lua;
   if (!is_lua_54()) return luaL_error(L, "vmprof: %s", other_lua_message);
   if (vmprof_lua_profiler() == nullptr) return raise_last_error(L);
-  static constexpr std::array<luaL_Reg, 9> functions{{{"start", start},
-                                                      {"pause", control<vmprof_pause>},
-                                                      {"resume", control<vmprof_resume>},
-                                                      {"stop", control<vmprof_stop>},
-                                                      {"report", report},
-                                                      {"save", save},
-                                                      {"label", label},
-                                                      {"mark_frame", mark_frame},
-                                                      {nullptr, nullptr}}};
+  static constexpr std::array<luaL_Reg, 15> functions{
+      {{"start", start},
+       {"pause", control<vmprof_pause>},
+       {"resume", control<vmprof_resume>},
+       {"stop", control<vmprof_stop>},
+       {"report", report},
+       {"save", save},
+       {"label", label},
+       {"mark_frame", mark_frame},
+       {"progress", progress<vmprof_progress>},
+       {"progress_begin", progress<vmprof_progress_begin>},
+       {"progress_end", progress<vmprof_progress_end>},
+       {"wait_begin", wait_begin},
+       {"wait_end", wait_end},
+       {"wake", wake},
+       {nullptr, nullptr}}};
   luaL_newmetatable(L, label_scope_type);
   lua_pushcfunction(L, close_label_scope);
   lua_setfield(L, -2, "__close");

@@ -2,10 +2,13 @@
 // is pending when one is raised.
 #include <ruby.h>
 
+#include <array>
 #include <cstdio>
 #include <string>
+#include <string_view>
 
 #include "vm_shim/ruby/capture.hpp"
+#include "vm_shim/ruby/delays.hpp"
 #include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/profiler.hpp"
 #include "vm_shim/ruby/zone.hpp"
@@ -57,6 +60,19 @@ VALUE mark_frame(VALUE /*self*/) {
   vmprof_mark_frame(profiler());
   return Qnil;
 }
+
+template <void (*count)(vmprof_profiler*, const char*)>
+VALUE progress(VALUE /*self*/, VALUE name) {
+  // A pause lets other threads run, and they could change or move the string.
+  std::array<char, 256> copy{};
+  StringValue(name);
+  const std::string_view text(RSTRING_PTR(name), static_cast<std::size_t>(RSTRING_LEN(name)));
+  text.copy(copy.data(), copy.size() - 1);
+  count(profiler(), copy.data());
+  return Qnil;
+}
+
+VALUE is_causal_on(VALUE /*self*/) { return is_causal() ? Qtrue : Qfalse; }
 
 VALUE save(VALUE /*self*/, VALUE path) {
   const char* text = StringValueCStr(path);
@@ -110,6 +126,10 @@ void define_module() {
   rb_define_singleton_method(native, "save", save, 1);
   rb_define_singleton_method(native, "report", report, 0);
   rb_define_singleton_method(native, "mark_frame", mark_frame, 0);
+  rb_define_singleton_method(native, "causal?", is_causal_on, 0);
+  rb_define_singleton_method(native, "progress", progress<vmprof_progress>, 1);
+  rb_define_singleton_method(native, "progress_begin", progress<vmprof_progress_begin>, 1);
+  rb_define_singleton_method(native, "progress_end", progress<vmprof_progress_end>, 1);
   rb_define_singleton_method(native, "labels", labels, 0);
   rb_define_singleton_method(native, "labels_with", labels_with, 3);
   rb_define_singleton_method(native, "labels=", set_labels, 1);

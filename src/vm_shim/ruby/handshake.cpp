@@ -4,6 +4,7 @@
 
 #include "vm_shim/ruby/allocations.hpp"
 #include "vm_shim/ruby/capture.hpp"
+#include "vm_shim/ruby/delays.hpp"
 #include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/naming.hpp"
 #include "vm_shim/ruby/profiler.hpp"
@@ -121,7 +122,8 @@ void run_job(void* /*unused*/) {
     if (vmprof_is_started(profiler()) == 0) return;
     answer_all();
     const std::int64_t start_ns = now_ns();
-    if (start_ns < next_naming_ns) return;
+    // A sample earns its causal delay once it is named.
+    if (start_ns < next_naming_ns && !is_causal()) return;
     next_naming_ns = start_ns + naming_interval_ns;
     threads().detach_ended();
     name_samples();
@@ -129,6 +131,7 @@ void run_job(void* /*unused*/) {
       vmprof_add_cost(current->mutator, now_ns() - start_ns);
     }
   });
+  vmprof_catch_up(profiler());
 }
 
 }  // namespace vmprof::ruby

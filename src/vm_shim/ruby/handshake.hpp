@@ -11,6 +11,7 @@
 //    each major collection too, so that the next one can free dead code.
 // 5. When no thread has run for a while there is nobody to run the job. The sampler then freezes
 //    the VM, and answers and names by itself.
+// 6. With the `causal` channel, each job names its samples and then pays its thread's delay.
 #pragma once
 
 #include "vmprof/vmprof.h"

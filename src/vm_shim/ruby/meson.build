@@ -6,6 +6,7 @@ puts RUBY_ENGINE, RUBY_VERSION, RUBY_PATCHLEVEL, c["rubyhdrdir"], c["rubyarchhdr
 ruby_shim_sources = files(
   'allocations.cpp',
   'capture.cpp',
+  'delays.cpp',
   'departures.cpp',
   'extension.cpp',
   'handshake.cpp',

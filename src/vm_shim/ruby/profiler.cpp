@@ -7,6 +7,7 @@
 
 #include "vm_shim/ruby/allocations.hpp"
 #include "vm_shim/ruby/capture.hpp"
+#include "vm_shim/ruby/delays.hpp"
 #include "vm_shim/ruby/departures.hpp"
 #include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/handshake.hpp"
@@ -73,6 +74,7 @@ void on_thread_event(rb_event_flag_t event, VALUE /*data*/, VALUE thread, ID /*m
     guarded([&] { threads().detach(thread); });
   } else if (refusal == nullptr) {
     attach(thread, gettid());
+    refuse_unseen_waits();
   }
 }
 
@@ -95,6 +97,7 @@ void prepare() {
   refusal = vmprof_rb_prepare(run_job);
   if (refusal != nullptr) return;
   prepare_handshake();
+  prepare_waits();
   const VALUE root = rb_data_typed_object_wrap(rb_cObject, the_profiler, &root_type);
   rb_gc_register_mark_object(root);
   // A finalizer runs after every at_exit block, and is the last moment at which the VM is whole.
@@ -140,6 +143,7 @@ bool create_profiler() {
   vm.request = request;
   vm.each_round = begin_round;
   vm.thread_state = thread_state;
+  vm.without_vm_lock = without_vm_lock;
   the_profiler = vmprof_new(&vm);
   return the_profiler != nullptr;
 }
@@ -151,6 +155,7 @@ vmprof_status start() {
   if (refusal == nullptr) attach_running_threads();
   if (refusal != nullptr) return vmprof_fail(refusal);
   const vmprof_status status = vmprof_start(the_profiler);
+  refuse_unseen_waits();
   update_allocation_hooks();
   update_event_probes();
   if ((vmprof_channels(the_profiler) & VMPROF_NATIVE) != 0) {

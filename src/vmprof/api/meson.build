@@ -1,1 +1,7 @@
-core_sources += files('lifecycle_api.cpp', 'memory_api.cpp', 'probes_api.cpp', 'sampling_api.cpp')
+core_sources += files(
+  'causal_api.cpp',
+  'lifecycle_api.cpp',
+  'memory_api.cpp',
+  'probes_api.cpp',
+  'sampling_api.cpp',
+)

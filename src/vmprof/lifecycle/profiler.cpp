@@ -46,12 +46,12 @@ void Profiler::begin_session(const Options& options) {
   inbox_.should_stop = false;
   thread_ = std::make_unique<SamplerThread>(inbox_.doorbell, [this] { return step(); });
   last_options_ = options;
-  channels_ = (options.channels.cpu ? VMPROF_CPU : 0) | (options.channels.wall ? VMPROF_WALL : 0) |
-              (options.channels.native ? VMPROF_NATIVE : 0) |
-              (options.channels.alloc ? VMPROF_ALLOC : 0) |
-              (options.channels.heap ? VMPROF_HEAP : 0) |
-              (options.channels.timeline ? VMPROF_TIMELINE : 0) |
-              (options.channels.probes ? VMPROF_PROBES : 0);
+  channels_ =
+      (options.channels.cpu ? VMPROF_CPU : 0) | (options.channels.wall ? VMPROF_WALL : 0) |
+      (options.channels.native ? VMPROF_NATIVE : 0) | (options.channels.alloc ? VMPROF_ALLOC : 0) |
+      (options.channels.heap ? VMPROF_HEAP : 0) |
+      (options.channels.timeline ? VMPROF_TIMELINE : 0) |
+      (options.channels.probes ? VMPROF_PROBES : 0) | (options.channels.causal ? VMPROF_CAUSAL : 0);
   session_ = std::move(session);
   inbox_.is_started = true;
   announce_channels();

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <vector>
 
+#include "vmprof/causal/causal_channel.hpp"
 #include "vmprof/lifecycle/inbox.hpp"
 #include "vmprof/lifecycle/process_events.hpp"
 #include "vmprof/lifecycle/session.hpp"
@@ -31,6 +32,7 @@ class Profiler : private ProcessObserver {
   Messages& messages() { return messages_; }
   MemoryChannels& memory() { return memory_; }
   FrameMarks& frames() { return frames_; }
+  CausalChannel& causal() { return causal_; }
 
   // Changes the options of the next start, wholly or not at all. Returns whether they ask for one.
   bool configure(const std::function<void(Options&)>& change);
@@ -72,7 +74,8 @@ class Profiler : private ProcessObserver {
   TimelineChannel timeline_{recorder_};
   FrameMarks frames_{clock_, recorder_};
   ProbeChannel probes_{recorder_};
-  const std::vector<Collector*> collectors_{&memory_, &timeline_, &frames_, &probes_};
+  CausalChannel causal_{vm_, clock_, recorder_};
+  const std::vector<Collector*> collectors_{&memory_, &timeline_, &frames_, &probes_, &causal_};
   Messages messages_{host_, recorder_};
   Inbox inbox_;
   std::atomic<bool> stops_on_termination_{false};

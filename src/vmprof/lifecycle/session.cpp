@@ -21,6 +21,7 @@ constexpr std::int64_t flush_interval_ns = ns_per_second;
 constexpr double least_memory_share = 0.25;
 
 double time_budget_percent(const Options& options) {
+  if (options.channels.causal) return 0;  // thinning would change the program between rounds
   const bool is_shared = options.channels.alloc || options.channels.heap;
   return options.budget_percent * (is_shared ? 1 - least_memory_share : 1);
 }

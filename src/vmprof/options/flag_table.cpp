@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <set>
 
 #include "vmprof/options/signal_names.hpp"
 #include "vmprof/options/suggestion.hpp"
@@ -32,6 +33,7 @@ constexpr std::array channels{
     Channel{"heap", &Options::Channels::heap},
     Channel{"timeline", &Options::Channels::timeline},
     Channel{"probes", &Options::Channels::probes},
+    Channel{"causal", &Options::Channels::causal},
 };
 
 // from_chars ignores the host's locale. NaN fails the range test.
@@ -145,16 +147,33 @@ Values write_seconds(const Options& options) {
   return {ns == 0 ? "off" : fmt::format("{}.{:09}", ns / ns_per_second, ns % ns_per_second)};
 }
 
+void read_speedups(Options& options, std::string_view value) {
+  constexpr std::string_view expected = "percentages from 5 to 100 in steps of 5, or all";
+  std::set<int> speedups;
+  for (const std::string_view part :
+       value == "all" ? std::vector<std::string_view>() : split_at_commas(value)) {
+    const int percent = parse_number(part, 5, 100, expected);
+    if (percent % 5 != 0) throw Error(fmt::format("expected {}", expected));
+    speedups.insert(percent);
+  }
+  options.speedups.assign(speedups.begin(), speedups.end());
+}
+
+Values write_speedups(const Options& options) {
+  return {options.speedups.empty() ? "all" : fmt::format("{}", fmt::join(options.speedups, ","))};
+}
+
 constexpr std::array flags{
     Flag{.suffix = "",
          .value = Flag::Value::optional,
          .value_name = "CHANNEL,...",
-         .help = "what to measure: cpu, wall, native, alloc, heap, timeline, probes (default cpu)",
+         .help = "what to measure: cpu, wall, native, alloc, heap, timeline, probes, causal "
+                 "(default cpu)",
          .read = read_channels,
          .write = write_channels},
     Flag{.suffix = "-out",
          .value_name = "FILE",
-         .help = "write a .pb.gz, .pprof, .folded, .json, .html or .txt; %p: pid, %t: time",
+         .help = "write a .pb.gz, .pprof, .folded, .json, .html, .txt or .coz; %p: pid, %t: time",
          .list = &Options::outputs},
     Flag{.suffix = "-rate",
          .value_name = "HZ",
@@ -204,6 +223,24 @@ constexpr std::array flags{
          .help = "stop and report after this long (default off)",
          .read = read_seconds<&Options::duration_ns, 1>,
          .write = write_seconds<&Options::duration_ns>},
+    Flag{.suffix = "-target",
+         .value_name = "GLOB",
+         .help = "causal: try only this FILE, FILE:LINE or kind of wait",
+         .list = &Options::targets},
+    Flag{.suffix = "-progress",
+         .value_name = "NAME",
+         .help = "causal: count only this progress point",
+         .list = &Options::progress},
+    Flag{.suffix = "-speedups",
+         .value_name = "PERCENT,...",
+         .help = "causal: try only these speedups (default all)",
+         .read = read_speedups,
+         .write = write_speedups},
+    Flag{.suffix = "-seed",
+         .value_name = "N",
+         .help = "causal: seed the planner (default 0, the clock)",
+         .read = read_count<&Options::seed, 0, 2'000'000'000>,
+         .write = write_count<&Options::seed>},
 };
 
 }  // namespace

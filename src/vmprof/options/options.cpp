@@ -76,8 +76,12 @@ void add_implied_channels(Options& options) {
   Options::Channels& channels = options.channels;
   channels.timeline |= std::ranges::any_of(
       options.outputs, [](const std::string& path) { return path.ends_with(".json"); });
-  // These two only add to the samples of time.
-  const bool needs_time = channels.native || channels.timeline;
+  channels.causal |=
+      !options.targets.empty() || !options.progress.empty() || !options.speedups.empty() ||
+      std::ranges::any_of(options.outputs,
+                          [](const std::string& path) { return path.ends_with(".coz"); });
+  // These only add to the samples of time.
+  const bool needs_time = channels.native || channels.timeline || channels.causal;
   if (!channels.wall && (needs_time || !(channels.alloc || channels.heap))) channels.cpu = true;
 }
 

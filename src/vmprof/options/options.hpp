@@ -24,6 +24,7 @@ struct Options {
     bool heap = false;
     bool timeline = false;
     bool probes = false;
+    bool causal = false;
 
     bool operator==(const Channels&) const = default;
   };
@@ -50,6 +51,12 @@ struct Options {
   int toggle_signal = 0;         // 0: none
   std::int64_t duration_ns = 0;  // 0: until stopped
   std::int64_t rotate_ns = 0;    // 0: never
+
+  // For the `causal` channel.
+  std::vector<std::string> targets;   // globs; none: all
+  std::vector<std::string> progress;  // names; none: all
+  std::vector<int> speedups;          // percentages; none: the planner's choice
+  int seed = 0;                       // 0: from the clock
 
   bool operator==(const Options&) const = default;
 };

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "vmprof/output/coz.hpp"
 #include "vmprof/output/file_io.hpp"
 #include "vmprof/output/firefox.hpp"
 #include "vmprof/output/folded.hpp"
@@ -102,6 +103,7 @@ std::string render(const Profile& profile, OutputFormat format, ReportOptions op
   if (format == OutputFormat::pprof) return gzip(PprofEncoder().encode_new(profile));
   if (format == OutputFormat::folded) return render_folded(profile);
   if (format == OutputFormat::firefox) return render_firefox(profile);
+  if (format == OutputFormat::coz) return render_coz(profile);
   options.colour = false;
   if (format == OutputFormat::html) return render_html(profile, options);
   return render_report(profile, options);
@@ -115,8 +117,9 @@ OutputFormat format_of(std::string_view path) {
   if (path.ends_with(".json")) return OutputFormat::firefox;
   if (path.ends_with(".html")) return OutputFormat::html;
   if (path.ends_with(".txt")) return OutputFormat::text;
+  if (path.ends_with(".coz")) return OutputFormat::coz;
   throw Error("cannot tell the format of '" + printable(path) +
-              "': its name must end in .pb.gz, .pprof, .folded, .json, .html or .txt");
+              "': its name must end in .pb.gz, .pprof, .folded, .json, .html, .txt or .coz");
 }
 
 void check_writable(const std::string& path) {

@@ -9,7 +9,7 @@
 
 namespace vmprof {
 
-enum class OutputFormat : std::uint8_t { pprof, folded, firefox, html, text };
+enum class OutputFormat : std::uint8_t { pprof, folded, firefox, html, text, coz };
 
 // By the path's ending.
 OutputFormat format_of(std::string_view path);

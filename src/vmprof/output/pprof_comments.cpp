@@ -3,6 +3,7 @@
 #include <charconv>
 #include <map>
 
+#include "vmprof/output/pprof_rounds.hpp"
 #include "vmprof/output/pprof_schema.hpp"
 #include "vmprof/profile/error.hpp"
 #include "vmprof/profile/utf8.hpp"
@@ -17,6 +18,7 @@ constexpr std::string_view rotation_part_key = "#vmprof.rotation.part";
 constexpr std::string_view lost_prefix = "#vmprof.lost.";
 constexpr std::string_view counter_prefix = "#vmprof.counter.";
 constexpr std::string_view note_prefix = "#vmprof.note=";
+constexpr std::string_view round_prefix = "#vmprof.round=";
 
 using Amounts = std::map<std::string, std::int64_t>;
 
@@ -53,12 +55,23 @@ std::vector<std::string> comments_for_changes(const RunInfo& before, const RunIn
     if (!before.notes.contains(note))
       comments.push_back(std::string(note_prefix) + to_valid_utf8(note));
   }
+  for (std::size_t i = before.causal_rounds.size(); i < after.causal_rounds.size(); ++i) {
+    comments.push_back(std::string(round_prefix) + encode_round(after.causal_rounds[i]));
+  }
   return comments;
 }
 
 void apply_comment(std::string_view comment, RunInfo& run) {
   if (comment.starts_with(note_prefix)) {
     run.notes.emplace(comment.substr(note_prefix.size()));
+    return;
+  }
+  if (comment.starts_with(round_prefix)) {
+    if (std::optional<CausalRound> round = decode_round(comment.substr(round_prefix.size()))) {
+      run.causal_rounds.push_back(std::move(*round));
+    } else {
+      run.notes.insert("a damaged causal round was left out");
+    }
     return;
   }
   const std::size_t equals = comment.rfind('=');

@@ -79,7 +79,8 @@ std::string render_report(const Profile& profile, const ReportOptions& options) 
     report += render_hotspots(context, {context.measure()}) + render_wall_time(context) +
               render_label_breakdowns(context);
   }
-  return report + render_memory(context) + render_frames(context) + render_probes(context);
+  return report + render_memory(context) + render_frames(context) + render_probes(context) +
+         render_causal(context);
 }
 
 bool wants_colour(int fd) {

@@ -10,6 +10,7 @@
 
 #include "vmprof/output/function_names.hpp"
 #include "vmprof/output/measure.hpp"
+#include "vmprof/output/predictions.hpp"
 #include "vmprof/output/report.hpp"
 #include "vmprof/output/report_subject.hpp"
 
@@ -68,5 +69,10 @@ std::string render_class_breakdown(const ReportContext& context, const Subject& 
 std::string render_memory(const ReportContext& context);
 std::string render_frames(const ReportContext& context);
 std::string render_probes(const ReportContext& context);
+std::string render_causal(const ReportContext& context);
+
+// The HTML page uses these too.
+std::string prediction_title(const Prediction& prediction);
+std::string target_title(const Profile& profile, const FunctionNames& names, const Curve& curve);
 
 }  // namespace vmprof

@@ -11,13 +11,6 @@
 namespace vmprof {
 namespace {
 
-bool is_control(char32_t c) { return c < 0x20 || (c >= 0x7F && c <= 0x9F); }
-
-bool reorders_or_breaks_lines(char32_t c) {
-  return c == 0x061C || c == 0x200E || c == 0x200F || (c >= 0x2028 && c <= 0x202E) ||
-         (c >= 0x2066 && c <= 0x2069);
-}
-
 bool starts_code_point(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
 
 std::size_t offset_of_column(std::string_view text, std::size_t column) {
@@ -47,26 +40,6 @@ std::string scaled(std::int64_t amount, double step, const std::array<const char
 }
 
 }  // namespace
-
-std::string printable(std::string_view bytes) {
-  const std::string valid = to_valid_utf8(bytes);
-  std::string text;
-  for (std::string_view rest = valid; !rest.empty();) {
-    const auto [c, length] = first_code_point(rest);
-    if (c == '\n') {
-      text += "\\n";
-    } else if (c == '\t') {
-      text += "\\t";
-    } else if (is_control(c) || reorders_or_breaks_lines(c)) {
-      const auto number = static_cast<std::uint32_t>(c);
-      text += c < 0x80 ? fmt::format("\\x{:02x}", number) : fmt::format("\\u{:04x}", number);
-    } else {
-      text += rest.substr(0, length);
-    }
-    rest.remove_prefix(length);
-  }
-  return text;
-}
 
 std::size_t columns_of(std::string_view text) {
   return static_cast<std::size_t>(std::ranges::count_if(text, starts_code_point));

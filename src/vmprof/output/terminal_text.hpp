@@ -6,11 +6,9 @@
 #include <string>
 #include <string_view>
 
-namespace vmprof {
+#include "vmprof/profile/utf8.hpp"
 
-// Valid UTF-8 on one line: control characters, line separators and bidirectional overrides become
-// escapes such as \n, \x1b and \u202e.
-std::string printable(std::string_view bytes);
+namespace vmprof {
 
 // These take printable text, and count a column for each code point.
 std::size_t columns_of(std::string_view text);

@@ -40,6 +40,8 @@ void merge_run(RunInfo& into, const RunInfo& from) {
   }
   for (const auto& [name, amount] : from.counters) add_saturating(into.counters[name], amount);
   into.notes.insert(from.notes.begin(), from.notes.end());
+  into.causal_rounds.insert(into.causal_rounds.end(), from.causal_rounds.begin(),
+                            from.causal_rounds.end());
 }
 
 // `into` has every sample type of `from`. Returns the id that each site has there.

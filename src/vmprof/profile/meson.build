@@ -1,4 +1,5 @@
 model_sources += files(
+  'causal_targets.cpp',
   'duration_histogram.cpp',
   'frame_series.cpp',
   'hash.cpp',

@@ -8,6 +8,9 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
+
+#include "vmprof/profile/causal_round.hpp"
 
 namespace vmprof {
 
@@ -76,6 +79,7 @@ struct RunInfo {
   // The files of one rotating run share an id that is not 0, and are numbered from 1.
   std::int64_t rotation_id = 0;
   std::int64_t rotation_part = 0;
+  std::vector<CausalRound> causal_rounds{};
 
   bool operator==(const RunInfo&) const = default;
 };

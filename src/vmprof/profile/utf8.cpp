@@ -1,5 +1,7 @@
 #include "vmprof/profile/utf8.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -7,6 +9,13 @@ namespace vmprof {
 namespace {
 
 bool continues_code_point(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
+
+bool is_control(char32_t c) { return c < 0x20 || (c >= 0x7F && c <= 0x9F); }
+
+bool reorders_or_breaks_lines(char32_t c) {
+  return c == 0x061C || c == 0x200E || c == 0x200F || (c >= 0x2028 && c <= 0x202E) ||
+         (c >= 0x2066 && c <= 0x2069);
+}
 
 std::string_view head(std::string_view valid, std::size_t max_bytes) {
   std::size_t end = std::min(max_bytes, valid.size());
@@ -70,6 +79,26 @@ std::string to_valid_utf8(std::string_view bytes) {
     bytes.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return valid;
+}
+
+std::string printable(std::string_view bytes) {
+  const std::string valid = to_valid_utf8(bytes);
+  std::string text;
+  for (std::string_view rest = valid; !rest.empty();) {
+    const auto [c, length] = first_code_point(rest);
+    if (c == '\n') {
+      text += "\\n";
+    } else if (c == '\t') {
+      text += "\\t";
+    } else if (is_control(c) || reorders_or_breaks_lines(c)) {
+      const auto number = static_cast<std::uint32_t>(c);
+      text += c < 0x80 ? fmt::format("\\x{:02x}", number) : fmt::format("\\u{:04x}", number);
+    } else {
+      text += rest.substr(0, length);
+    }
+    rest.remove_prefix(length);
+  }
+  return text;
 }
 
 std::string cut_middle(std::string_view bytes, std::size_t max_bytes) {

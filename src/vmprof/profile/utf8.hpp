@@ -20,6 +20,10 @@ bool is_valid_utf8(std::string_view text);
 // Each stray byte becomes \xNN, so that different names stay different.
 std::string to_valid_utf8(std::string_view bytes);
 
+// Valid UTF-8 on one line: control characters, line separators and bidirectional overrides become
+// escapes such as \n, \x1b and \u202e.
+std::string printable(std::string_view bytes);
+
 // Valid UTF-8 of at most `max_bytes`, with an ellipsis for what was cut. The cost does not depend
 // on the input's size, and a result passes through again unchanged.
 std::string cut_middle(std::string_view bytes, std::size_t max_bytes);

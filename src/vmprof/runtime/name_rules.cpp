@@ -6,11 +6,8 @@
 #include <cstring>
 
 namespace vmprof {
-namespace {
 
-// A pattern matches a whole name or any of its trailing path components, so `secret/*` works
-// wherever the program is installed.
-bool matches(const std::string& pattern, const char* name) {
+bool matches_path(const std::string& pattern, const char* name) {
   if (*name == '\0') return false;
   for (const char* tail = name;; ++tail) {
     if (fnmatch(pattern.c_str(), tail, 0) == 0) return true;
@@ -19,15 +16,14 @@ bool matches(const std::string& pattern, const char* name) {
   }
 }
 
-}  // namespace
-
 bool NameRules::redacts(const char* name) const {
-  return std::ranges::any_of(redact, [&](const auto& pattern) { return matches(pattern, name); });
+  return std::ranges::any_of(redact,
+                             [&](const auto& pattern) { return matches_path(pattern, name); });
 }
 
 const char* NameRules::folded(const char* name) const {
   const auto found =
-      std::ranges::find_if(fold, [&](const auto& pattern) { return matches(pattern, name); });
+      std::ranges::find_if(fold, [&](const auto& pattern) { return matches_path(pattern, name); });
   return found == fold.end() ? name : found->c_str();
 }
 

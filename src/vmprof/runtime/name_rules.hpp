@@ -6,6 +6,10 @@
 
 namespace vmprof {
 
+// A pattern matches a whole name or any of its trailing path components, so `secret/*` works
+// wherever the program is installed.
+bool matches_path(const std::string& pattern, const char* name);
+
 struct NameRules {
   std::vector<std::string> redact;
   std::vector<std::string> fold;

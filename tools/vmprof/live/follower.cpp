@@ -59,6 +59,9 @@ RunInfo run_since(const RunInfo& before, const RunInfo& now) {
   for (const auto& [name, amount] : before.counters) {
     run.counters[name] = subtract_saturating(run.counters[name], amount);
   }
+  for (std::size_t i = before.causal_rounds.size(); i < now.causal_rounds.size(); ++i) {
+    run.causal_rounds.push_back(now.causal_rounds[i]);
+  }
   return run;
 }
 

@@ -186,6 +186,7 @@ Profile select(const Profile& profile, const Selection& selection) {
   Profile selected = copy_part(profile, extract);
   // These describe the whole run, and would be taken to describe the part.
   selected.run().counters.clear();
+  selected.run().causal_rounds.clear();
   const Measure part = Measure::primary(selected);
   const Measure whole = choose_measure(profile, part.type().name);
   selected.run().notes.insert("Selected with" + as_flags(selection) + ": " +

@@ -123,6 +123,8 @@ void guard(lua_State* L, lua_Debug* event) {
   } catch (const std::exception&) {
     vmprof_warn(World::get().profiler(), "a Lua state is not fully profiled: no room to track it");
   }
+  // No lock or claim is held here, and the script is yet to call whatever might wake a thread.
+  vmprof_catch_up(World::get().profiler());
   errno = saved_errno;
 }
 

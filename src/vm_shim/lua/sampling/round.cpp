@@ -276,14 +276,16 @@ void withdraw_request(void* /*context*/, void* thread_record) {
   stop_ticking(thread);
 }
 
-// A state that another thread picks up without allocating is noticed only by the guard.
+// A state that another thread picks up without allocating is noticed only by the guard. The guard
+// is also where a thread pays its causal delay, even one that no sample finds running.
 void look_for_moved_states(void* /*context*/) {
   const std::scoped_lock lock(World::get().lock());
+  const bool is_causal = (vmprof_channels(World::get().profiler()) & VMPROF_CAUSAL) != 0;
   for (State* state : World::get().states()) {
     const Thread* owner = state->owner;
     const Address error_jump = peek(state->main->error_jump);
     const bool is_idle = peek(state->main->call) == base_of(state->main);
-    if (owner != nullptr && !is_idle && is_within_reach(*owner, error_jump)) continue;
+    if (!is_causal && owner != nullptr && !is_idle && is_within_reach(*owner, error_jump)) continue;
     arm(state->main);
   }
 }

@@ -37,6 +37,23 @@ module Vmprof
     # Ends this thread's frame, or tick, and begins its next.
     def mark_frame = Native.mark_frame
 
+    # For the causal channel: says that a unit of work is done. With a block, the block is that
+    # work, its latency is measured too, and its value is returned.
+    def progress(name = "progress")
+      return Native.progress(name.to_s) unless block_given?
+
+      progress_begin(name)
+      begin
+        yield
+      ensure
+        progress_end(name)
+      end
+    end
+
+    # The same for work that ends elsewhere, on any thread.
+    def progress_begin(name = "progress") = Native.progress_begin(name.to_s)
+    def progress_end(name = "progress") = Native.progress_end(name.to_s)
+
     # Labels the current fiber's samples: during the block, or else from now on. A value of nil
     # removes a label.
     def label(labels)
@@ -59,7 +76,7 @@ module Vmprof
       return [flag] if value == true
 
       values = [value].flatten
-      values = [values.join(",")] if %i[trace report].include?(name)
+      values = [values.join(",")] if %i[trace report speedups].include?(name)
       values.map { |each| "#{flag}=#{quoted(each)}" }
     end
 

@@ -13,7 +13,9 @@
 #include <vector>
 
 #include "vm_shim/ruby/capture.hpp"
+#include "vm_shim/ruby/delays.hpp"
 #include "vm_shim/ruby/guarded.hpp"
+#include "vm_shim/ruby/profiler.hpp"
 #include "vm_shim/ruby/threads.hpp"
 #include "vm_shim/ruby/vm/layout_3_3.hpp"
 #include "vm_shim/ruby/vm/vm.h"
@@ -26,19 +28,44 @@ rb_postponed_job_handle_t job;
 std::optional<size_t> name_index;
 std::atomic<VALUE> holder;  // written under the gate
 
+// Without the gate: a fork takes the core's locks first.
+void report_wait(rb_event_flag_t event, VALUE object, pid_t tid, bool was_holder) {
+  if (event == RUBY_INTERNAL_THREAD_EVENT_READY) {
+    vmprof_vm_lock_wanted(profiler(), tid);
+  } else if (event == RUBY_INTERNAL_THREAD_EVENT_RESUMED) {
+    // Whoever unlocks, pushes, signals or ends interrupts the thread that waits. A timeout does
+    // not.
+    const int was_woken = rb_thread_interrupted(object);
+    if (vmprof_vm_lock_taken(profiler(), was_woken) != 0) rb_postponed_job_trigger(job);
+  } else if (event == RUBY_INTERNAL_THREAD_EVENT_SUSPENDED && was_holder) {
+    const layout::Context& context = *layout::head_of(RTYPEDDATA_DATA(object))->context;
+    const bool has_frames =
+        context.top != nullptr && context.stack != nullptr && context.top < context.end();
+    vmprof_vm_lock_released(profiler(), has_frames ? current_wait() : VMPROF_WAIT_OTHER);
+  }
+}
+
 // Runs under the scheduler's lock. Only RESUMED comes with the VM lock.
 void on_vm_lock_event(rb_event_flag_t event, const rb_internal_thread_event_data_t* data, void*) {
   guarded([&] {
     std::unique_lock gate(threads().gate());
     const bool is_resumed = event == RUBY_INTERNAL_THREAD_EVENT_RESUMED;
+    const bool was_holder = holder == data->thread;
     if (is_resumed) holder = data->thread;
-    if (!is_resumed && holder == data->thread) holder = 0;
+    if (!is_resumed && was_holder) holder = 0;
     Thread* thread = threads().find(data->thread);
-    if (thread == nullptr || thread->reported_state == VMPROF_ENDED) return;
+    if (thread == nullptr || thread->reported_state == VMPROF_ENDED) {
+      gate.unlock();
+      // One that is ending hands its delay on to whoever joins it.
+      if (was_holder && !is_resumed) vmprof_vm_lock_released(profiler(), VMPROF_WAIT_OTHER);
+      return;
+    }
     thread->reported_state = event == RUBY_INTERNAL_THREAD_EVENT_READY    ? VMPROF_WAITING_VM
                              : event == RUBY_INTERNAL_THREAD_EVENT_EXITED ? VMPROF_ENDED
                                                                           : VMPROF_RUNNING;
+    const pid_t tid = thread->tid;
     gate.unlock();
+    if (is_causal()) report_wait(event, data->thread, tid, was_holder);
     // The job was left for whichever thread ran last, and this one is about to leave its call.
     if (is_resumed) answer(*thread);
   });

@@ -26,10 +26,29 @@
  * @property {number[]} frames the locations of the others, outermost first, end to end
  * @property {number[]} labels its label set
  *
+ * @typedef {object} Gain
+ * @property {number} speedup in percent
+ * @property {number} rounds
+ * @property {number} share of the time that is saved
+ * @property {number | null} margin of its confidence interval
+ *
+ * @typedef {object} Curve
+ * @property {string} title a line, or a kind of wait
+ * @property {string} name the line's function
+ * @property {string} source
+ * @property {string} verdict
+ * @property {Gain[]} gains by speedup
+ *
+ * @typedef {object} Prediction for one progress point
+ * @property {string} title
+ * @property {number} judgedSpeedup the one that verdicts are for
+ * @property {Curve[]} curves
+ *
  * @typedef {object} Data
  * @property {Run} run
  * @property {Run} [runBefore] on a differential page
  * @property {string} [report]
+ * @property {Prediction[]} [predictions] with the causal channel
  * @property {SampleType[]} types
  * @property {ProfiledFunction[]} functions
  * @property {{function: number[], line: number[], pc: number[], opcode: string[]}} locations

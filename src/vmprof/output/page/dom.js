@@ -37,3 +37,16 @@ export function setPressed(button, isPressed) {
 export function hasModifier(event) {
   return event.ctrlKey || event.metaKey || event.altKey;
 }
+
+/**
+ * An SVG element. No attribute's name may come from a profile.
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {...(Node | string)} children
+ */
+export function drawing(tag, attributes, ...children) {
+  const created = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) created.setAttribute(name, String(value));
+  created.append(...children);
+  return created;
+}

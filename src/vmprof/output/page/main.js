@@ -1,4 +1,5 @@
 // Reads the profile, fills in the header, and switches between the views.
+import { startCausalView } from "./causal_view.js";
 import { unpack } from "./data.js";
 import { byId, element, hasModifier, setPressed } from "./dom.js";
 import { startProfileView } from "./profile_view.js";
@@ -18,6 +19,12 @@ import { Store } from "./state.js";
 /** @type {View[]} */
 const VIEWS = [
   { name: "profile", title: "Profile", hasContent: () => true, start: startProfileView },
+  {
+    name: "causal",
+    title: "Speedups",
+    hasContent: ({ predictions }) => predictions !== undefined,
+    start: startCausalView,
+  },
   {
     name: "report",
     title: "Report",

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "rack/body_proxy"
 require_relative "../vmprof"
 
 module Vmprof
@@ -10,8 +11,12 @@ module Vmprof
   #
   # The label must be there before the application routes the request. So without a block it is
   # made from the path, less the segments that look like ids.
+  #
+  # With the causal channel, each request is also the progress point "request", until its body is
+  # closed or an exception passes.
   class Rack
     ID_SEGMENT = %r{(?<=/)(?:\d+|\h{8}(?:-\h{4}){3}-\h{12}|\h{16,})(?=[/.]|\z)}
+    POINT = "request"
 
     def initialize(app, &route)
       @app = app
@@ -21,10 +26,20 @@ module Vmprof
     def call(env)
       return @app.call(env) unless Vmprof.started?
 
-      Vmprof.label(route: @route.call(env)) { @app.call(env) }
+      Vmprof.label(route: @route.call(env)) do
+        Native.causal? ? call_as_progress(env) : @app.call(env)
+      end
     end
 
     private
+
+    def call_as_progress(env)
+      Vmprof.progress_begin(POINT)
+      status, headers, body = @app.call(env)
+      response = [status, headers, ::Rack::BodyProxy.new(body) { Vmprof.progress_end(POINT) }]
+    ensure
+      Vmprof.progress_end(POINT) unless response
+    end
 
     def route_from_path(env)
       path = env.values_at("SCRIPT_NAME", "PATH_INFO").map { |part| part.to_s.b }.join
