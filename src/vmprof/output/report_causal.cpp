@@ -145,7 +145,7 @@ std::string target_title(const Profile& profile, const FunctionNames& names, con
 }
 
 std::string prediction_title(const Prediction& prediction) {
-  const std::string title =
+  std::string title =
       fmt::format("{} of {}", prediction.is_latency ? "Latency" : "Throughput", prediction.point);
   if (prediction.baseline_ns <= 0) return title;
   const std::string time = format_duration(std::llround(std::min(prediction.baseline_ns, 1e18)));
