@@ -99,6 +99,15 @@ TEST_CASE("events: a spike is met before the window ends, and the rate comes bac
   CHECK(thread.sampler.mean_bytes() == 64 * kib);
 }
 
+TEST_CASE("events: a few huge ones do not thin the small ones after them") {
+  Allocator thread(0.02);
+  for (int i = 0; i < 40; ++i) {
+    thread.time_ns += 1 * ms;
+    thread.allocate(50'000 * kib);
+  }
+  CHECK(thread.sampler.mean_bytes() == 64 * kib);
+}
+
 TEST_CASE("events: after a silence, sampling resumes within a MiB") {
   Allocator thread(0.0001);
   thread.run(500 * ms, heavy);

@@ -110,6 +110,15 @@ TEST_CASE("wall time lands on the call that waited, by state") {
   CHECK(by_call.sum() == within_percent(0.15, simulation.program.now_ns() - start_ns));
 }
 
+TEST_CASE("short bursts of work between short waits get no more than their wall time") {
+  Simulation simulation("--trace=cpu,wall", {{{"work"}, 850 * us},
+                                             {{"sleep"}, 2100 * us, VMPROF_SLEEPING},
+                                             {{"work"}, 850 * us},
+                                             {{"poll"}, 1200 * us, VMPROF_WAITING_IO}});
+  simulation.run(20'000 * ms);
+  CHECK(totals(simulation.recorder, "wall")["work"] == within_percent(2, 6800 * ms));
+}
+
 TEST_CASE("a VM may know a thread's state better, and that it has ended") {
   Simulation simulation("--trace=cpu,wall", {{{"work"}, 100 * ms},
                                              {{"queued"}, 200 * ms, VMPROF_WAITING_LOCK},

@@ -112,6 +112,7 @@ vmprof_status attach_or_throw(lua_State* L) {
   if (world.find(global) != nullptr) return VMPROF_OK;
   static std::once_flag is_hidden;
   std::call_once(is_hidden, hide_own_code, world.profiler());
+  plain_allocator();  // before the world's lock is taken
   choose_signal();
   State& state = world.add(global, [](State& added) { track_allocations(added, false); });
   world.adopt(state);

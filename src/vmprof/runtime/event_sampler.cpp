@@ -11,7 +11,7 @@ constexpr int burst_samples = 32;
 // However far off the next sample is, the load is looked at this often.
 constexpr std::int64_t checkpoint_bytes = 1 << 20;
 constexpr double greatest_mean_bytes = 1e12;
-constexpr double max_cost_growth = 16;
+constexpr double max_cost_growth = 4;
 constexpr double cost_smoothing_samples = 16;
 constexpr std::int64_t absurd_cost_ns = 200'000'000;
 
@@ -55,7 +55,9 @@ bool EventSampler::readjust(std::int64_t now_ns) {
 
 std::optional<double> EventSampler::decide(std::int64_t& countdown, std::int64_t size) {
   const std::int64_t passed = countdown_set_ - countdown;
-  window_bytes_ += static_cast<double>(passed);
+  // A huge event costs one sample like any other, and must not thin those after it.
+  window_bytes_ +=
+      static_cast<double>(passed) - std::max(0.0, static_cast<double>(size) - mean_bytes_);
   distance_ -= passed;
   std::optional<double> weight;
   if (distance_ < 0) {

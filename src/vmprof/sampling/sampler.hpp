@@ -49,7 +49,8 @@ class Sampler {
   void withdraw(Mutator& mutator);
   [[nodiscard]] vmprof_thread_state observe(const Watched& watched, std::int64_t interval_ns,
                                             std::int64_t cpu_ns);
-  Weight weigh(Watched& watched, std::int64_t interval_ns, std::int64_t used_ns) const;
+  Weight weigh(Watched& watched, std::int64_t interval_ns, std::int64_t used_ns,
+               bool was_blocked) const;
   void sample(Watched& watched);
   void step_aside();
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 #include <stdexcept>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "vm_shim/lua/states/world.hpp"
 #include "vm_shim/lua/vm/calibration.hpp"
 #include "vm_shim/lua/vm/memory.hpp"
+#include "vm_shim/lua/vm/own_code.hpp"
 
 namespace vmprof::lua {
 namespace {
@@ -111,7 +113,13 @@ bool unnoticed(Work&& work) {
   if (needs_attention(block, old_size, size, slot)) [[unlikely]] {
     return allocate_slowly(context, block, old_size, size, slot);
   }
-  return slot.host.load(relaxed)(context, block, old_size, size);
+  if (!slot.host_is_plain_realloc.load(relaxed)) {
+    return slot.host.load(relaxed)(context, block, old_size, size);
+  }
+  // Doing its work here saves about the jump that the wrapper adds.
+  if (size != 0) return block == nullptr ? std::malloc(size) : std::realloc(block, size);
+  if (block != nullptr) std::free(block);
+  return nullptr;
 }
 
 [[gnu::noinline]] void* allocate_sampled(void* context, void* block, std::size_t old_size,
@@ -195,6 +203,7 @@ void wrap(State& state) {
   if (slot == slots.end()) throw std::length_error("more than 1024 Lua states are attached");
   if (state.slot != nullptr && state.slot->state == &state) state.slot->state = nullptr;
   slot->host = host;
+  slot->host_is_plain_realloc = host == plain_allocator();
   slot->coroutine_bytes = calibration().coroutine_bytes;
   slot->quiet_for = slot;
   slot->memory_channels = memory_channels(vmprof_channels(World::get().profiler()));

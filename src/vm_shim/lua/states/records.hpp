@@ -31,6 +31,7 @@ struct alignas(64) AllocatorSlot {
   std::atomic<std::uint32_t> samples_named{0};
   std::atomic<lua_Alloc> host{nullptr};
   std::atomic<std::size_t> coroutine_bytes{0};
+  std::atomic<bool> host_is_plain_realloc{false};
   std::atomic<bool> last_made_an_object{false};
   std::atomic<std::uint8_t> memory_channels{0};  // VMPROF_ALLOC and VMPROF_HEAP
 

@@ -22,7 +22,8 @@
 #pragma weak luaL_tolstring
 #pragma weak luaopen_coroutine
 
-// Only their addresses are used, and a host may have left them out.
+// A host may have left these out.
+#pragma weak luaL_newstate
 #pragma weak luaL_openlibs
 #pragma weak luaL_traceback
 #pragma weak luaopen_debug

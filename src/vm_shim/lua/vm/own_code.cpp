@@ -3,6 +3,7 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include <cstdlib>
 #include <span>
 #include <string_view>
 
@@ -45,7 +46,33 @@ bool is_nothing_but_lua(std::string_view file) {
                            (file[3] != '-' || file.substr(4).starts_with('5')));
 }
 
+// A block that has just been freed is the next of its size, if both come from one heap.
+bool shares_heap(lua_Alloc allocator) {
+  constexpr std::size_t size = 1000;
+  void* theirs = allocator(nullptr, nullptr, 0, size);
+  const Address freed = address_of(theirs);
+  allocator(nullptr, theirs, size, 0);
+  void* volatile ours = std::malloc(size);
+  const bool is_same = freed != 0 && address_of(ours) == freed;
+  std::free(ours);
+  return is_same;
+}
+
 }  // namespace
+
+lua_Alloc plain_allocator() {
+  static const lua_Alloc plain = []() -> lua_Alloc {
+    lua_State* L = &luaL_newstate == nullptr ? nullptr : luaL_newstate();
+    if (L == nullptr) return nullptr;
+    const lua_Alloc stock = lua_getallocf(L, nullptr);
+    lua_close(L);
+    // A host that builds Lua into itself may have given it another realloc.
+    return is_nothing_but_lua(segment_around(address_of(stock)).file) && shares_heap(stock)
+               ? stock
+               : nullptr;
+  }();
+  return plain;
+}
 
 void hide_own_code(vmprof_profiler* profiler) {
   const Address inside = calibration().code_range.first;

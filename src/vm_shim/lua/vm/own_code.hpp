@@ -1,10 +1,16 @@
-// Which machine code is Lua's own, and so is left out of native stacks.
+// Which machine code is Lua's own.
 #pragma once
 
+#include "vm_shim/lua/vm/layout.hpp"
 #include "vmprof/vmprof.h"
 
 namespace vmprof::lua {
 
+// Leaves it out of native stacks.
 void hide_own_code(vmprof_profiler* profiler);
+
+// luaL_newstate's allocator, if that is certain to be only the process's realloc and free; or null.
+// The first call takes the loader's lock.
+lua_Alloc plain_allocator();
 
 }  // namespace vmprof::lua
