@@ -24,6 +24,7 @@ scripts() {
 }
 
 printf '#include "vmprof/output/page/page.hpp"\n'
+printf '// NOLINTBEGIN(readability-function-size)\n'
 printf 'std::string_view vmprof::page_before_data() { return R"page('
 while read -r line; do
   case $line in
@@ -37,3 +38,4 @@ while read -r line; do
   esac
 done <"$page"
 printf ')page"; }\n'
+printf '// NOLINTEND(readability-function-size)\n'
