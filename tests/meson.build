@@ -1,3 +1,6 @@
+# Optimizing the tests themselves takes far longer than it saves.
+test_options = joined_sources + 'optimization=0'
+
 subdir('unit')
 subdir('core')
 subdir('command')

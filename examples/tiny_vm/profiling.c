@@ -30,15 +30,12 @@ static void read_frame(void* vm, vmprof_cell cell, vmprof_heap_frame* out) {
   *out = (vmprof_heap_frame){at->function, at->caller, at->call_pc, at->function->native != NULL};
 }
 
-INTERPRETER static void push(Vm* vm, vmprof_frame_kind kind, vmprof_cell cell, uint32_t offset) {
-  vmprof_sample_push(vm->mutator, &(vmprof_frame){cell, offset, (uint16_t)kind, 0}, 1);
-}
-
 INTERPRETER static void sample(Vm* vm, bool in_collector, const void* signal) {
   if (!vmprof_sample_begin(vm->mutator)) return;
-  if (in_collector) push(vm, VMPROF_FRAME_GC, NULL, VMPROF_GC_UNKNOWN);
+  const vmprof_frame top = {vm->top, vm->top ? vm->top->pc : 0, VMPROF_FRAME_CHAIN, 0};
+  if (in_collector) vmprof_sample_push(vm->mutator, &(vmprof_frame){.kind = VMPROF_FRAME_GC}, 1);
   if (vm->walks_now) walk_now(vm);
-  if (!vm->walks_now && vm->top) push(vm, VMPROF_FRAME_CHAIN, vm->top, vm->top->pc);
+  if (!vm->walks_now && vm->top) vmprof_sample_push(vm->mutator, &top, 1);
   vmprof_sample_machine(vm->mutator, signal ? VMPROF_MACHINE_SIGNAL : VMPROF_MACHINE_HERE, signal);
   vmprof_sample_commit(vm->mutator, vm->task ? vm->task->entry : NULL);
 }

@@ -1,7 +1,7 @@
 core_test_options = {
   'include_directories': include_directories('..'),
   'link_with': doctest_main,
-  'override_options': joined_sources,
+  'override_options': test_options,
 }
 
 core_tests = executable(

@@ -4,7 +4,7 @@ rapidcheck_dep = cpp.find_library('rapidcheck', has_headers: 'rapidcheck.h', req
 if not rapidcheck_dep.found()
   rapidcheck_dep = dependency('rapidcheck')
 endif
-doctest_main = static_library('doctest-main', 'main.cpp', dependencies: doctest_dep)
+doctest_main = static_library('doctest-main', 'main.cpp', override_options: test_options, dependencies: doctest_dep)
 
 unit_sources = files(
   'options_test.cpp',
@@ -24,7 +24,7 @@ unit_tests = executable(
   unit_sources,
   include_directories: include_directories('..'),
   link_with: doctest_main,
-  override_options: joined_sources,
+  override_options: test_options,
   dependencies: [reader_dep, doctest_dep, rapidcheck_dep],
 )
 test('unit', unit_tests, suite: 'unit', timeout: 300)

@@ -78,7 +78,8 @@ vmprof_command = executable(
   'watcher.cpp',
   watcher_client_sources,
   c_args: launch_c_args,
-  override_options: joined_sources,
+  # CLI11 and httplib are slow to optimize, and nothing here is hot.
+  override_options: joined_sources + (get_option('optimization') in ['2', '3'] ? 'optimization=1' : []),
   link_with: [viewers_lib, probes_lib],
   dependencies: [
     input_dep,

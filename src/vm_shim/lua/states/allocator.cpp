@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "vm_shim/lua/sampling/allocation.hpp"
+#include "vm_shim/lua/sampling/arming.hpp"
 #include "vm_shim/lua/states/world.hpp"
 #include "vm_shim/lua/vm/calibration.hpp"
 #include "vm_shim/lua/vm/memory.hpp"
@@ -69,6 +70,8 @@ void after_new_coroutine(State& state, void* block) {
   std::memset(block, 0, calibration().coroutine_bytes);
   const Edit edit(state);
   state.coroutines.put({address_of(block) + calibration().coroutine_offset, 0});
+  // The guard must catch up before the main coroutine hands over to this one, perhaps for good.
+  if (!state.is_tracked()) arm(state.main);
 }
 
 // If the shim runs out of memory it misses a thread or a coroutine, and Lua goes on.
