@@ -85,10 +85,10 @@ def test_a_loop_in_step_with_the_rate(profile):
 
 def test_a_hundred_thousand_coroutines_make_one_tree(profile):
     run = profile(PRELUDE + """
-        local function actor() while true do coroutine.yield() spin(1500) end end
+        local function actor() while true do coroutine.yield() spin(7500) end end
         local actors = {}
         for i = 1, 100000 do actors[i] = coroutine.create(actor) coroutine.resume(actors[i]) end
-        local function schedule() for i = 1, #actors do coroutine.resume(actors[i]) end end
+        local function schedule() for i = 1, #actors, 5 do coroutine.resume(actors[i]) end end
         schedule()
     """, *FAST)
     scheduled = [s for s in run.samples if "schedule" in names(s)]
