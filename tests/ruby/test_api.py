@@ -188,6 +188,8 @@ end.join
 """
     report = profile(source, "--trace-out=p.json").stderr
     assert "\nFrames: 500; median " in report
-    assert re.search(r"frame 321 at .*\n +\d+ ms +0  Object#autosave ", report), report
+    # A sample on the boundary may count towards the next frame.
+    usually = r"(0|[\d.]+ [nu]s)"
+    assert re.search(rf"frame 321 at .*\n +\d+ ms +{usually}  Object#autosave ", report), report
     threads = json.loads((tmp_path / "p.json").read_text())["threads"]
     assert sum(t["markers"]["length"] for t in threads if t["name"] == "game") >= 500

@@ -33,8 +33,9 @@ def first_cause(report, frame):
 def test_a_planted_stutter_is_named_and_the_file_says_the_same(profile, run, vmprof):
     profiled = profile(GAME % "rebuild_index()")
     assert "\nFrames: 500; median " in profiled.stderr
-    assert re.match(r" +\d+ ms +0  rebuild_index  script.lua:8\n +from update < main chunk",
-                    first_cause(profiled.stderr, 321)), profiled.stderr
+    usually = r"(0|[\d.]+ [nu]s)"  # a sample on the boundary may count towards the next frame
+    cause = rf" +\d+ ms +{usually}  rebuild_index  script.lua:8\n +from update < main chunk"
+    assert re.match(cause, first_cause(profiled.stderr, 321)), profiled.stderr
     assert run(vmprof, "report", profiled.path).stdout == profiled.stderr
 
 
