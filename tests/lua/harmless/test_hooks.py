@@ -24,7 +24,7 @@ def test_a_scripts_hook_gets_every_event(unchanged, kind):
     unchanged(f"""{HOOKED}
         local events = 0
         local function hook() events = events + 1 end
-        work.spin(0.005)
+        work.spin(0.05)
         debug.sethook(hook, {SCRIPT_HOOKS[kind]})
         hooked()
         print(events, debug.gethook() == hook, select(2, debug.gethook()))
@@ -143,7 +143,7 @@ def test_a_stack_overflows_at_the_same_depth(unchanged, kind):
     unchanged(f"""
         local depth
         {OVERFLOWS[kind]}
-        for _ = 1, {3 if kind == "Lua stack" else 30} do
+        for _ = 1, {3 if kind == "Lua stack" else 1000} do
           depth = 0
           local _, message = pcall(dive)
           print(depth, message:sub(-30))

@@ -51,7 +51,7 @@ def test_a_memory_limit_stays_an_ordinary_error(unchanged, channels):
           while true do list = {list, coroutine.create(fill), function() return list end} end
         end
         local messages = {}
-        for round = 1, 200 do
+        for round = 1, 600 do
           local _, message = pcall(fill, 20000 + 97 * round)
           host.limit_growth()
           messages[message] = (messages[message] or 0) + 1
@@ -61,7 +61,7 @@ def test_a_memory_limit_stays_an_ordinary_error(unchanged, channels):
         f"--trace={channels}",
         host="host",
     )
-    assert outcome.stdout == "not enough memory\t200\n"
+    assert outcome.stdout == "not enough memory\t600\n"
 
 
 def test_sampled_code_is_collected_and_finalized_on_time(unchanged):
