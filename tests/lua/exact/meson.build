@@ -16,7 +16,7 @@ test(
   args: pytest_args + [shares_tests],
   env: pytest_env,
   depends: lua_test_depends,
-  suite: 'lua',
+  suite: ['lua', 'shares'],
   is_parallel: false,
   timeout: 300,
 )
