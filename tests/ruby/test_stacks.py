@@ -90,7 +90,7 @@ def mix(limit)
     step += 1
   end
 end
-Work.seconds(0.3) { mix(20_000) }
+Work.seconds(1.5) { mix(20_000) }
 puts RubyVM::InstructionSequence.of(method(:mix)).disasm
 """
     result = profile(source)
