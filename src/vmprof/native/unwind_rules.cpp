@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <span>
 
 #include "vmprof/runtime/processor.hpp"
 
@@ -27,6 +28,17 @@ SavedRegister saved_register(Dwarf_Frame* frame, int number) {
   return {false, static_cast<std::intptr_t>(operations[1].number)};
 }
 
+// x86-64's stubs for calls between libraries share one rule, an expression of the address: a stub
+// has pushed a word from a certain byte of its 16 on.
+std::optional<Dwarf_Op> base_in_stub(std::span<const Dwarf_Op> rule, std::uintptr_t address) {
+  if (rule.size() != 9 || rule[0].atom != DW_OP_breg7 || rule[1].atom != DW_OP_breg16 ||
+      rule[2].atom != DW_OP_lit15 || rule[5].atom != DW_OP_ge) {
+    return {};
+  }
+  const bool has_pushed = address % 16 + DW_OP_lit0 >= rule[4].atom;
+  return Dwarf_Op{DW_OP_bregx, dwarf_stack_register, rule[0].number + (has_pushed ? 8 : 0), 0};
+}
+
 }  // namespace
 
 UnwindRules::UnwindRules(const ElfFile& file)
@@ -40,7 +52,10 @@ std::optional<UnwindRule> UnwindRules::at(std::uintptr_t address) const {
 
   Dwarf_Op* base = nullptr;
   std::size_t count = 0;
-  if (lib.dwarf_frame_cfa(found, &base, &count) != 0 || count != 1 || base->atom != DW_OP_bregx ||
+  if (lib.dwarf_frame_cfa(found, &base, &count) != 0) return {};
+  std::optional<Dwarf_Op> in_stub = base_in_stub({base, count}, address);
+  if (in_stub) base = &*in_stub;
+  if ((!in_stub && count != 1) || base->atom != DW_OP_bregx ||
       (base->number != dwarf_stack_register && base->number != dwarf_frame_register)) {
     return {};
   }
