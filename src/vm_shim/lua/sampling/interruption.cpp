@@ -118,9 +118,7 @@ void handle_with(Memory& memory, Thread& thread, const ucontext_t& context, bool
 }
 
 void measure_tick_period(Scratch& scratch) {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  const std::int64_t cpu_ns = time.tv_sec * 1'000'000'000 + time.tv_nsec;
+  const std::int64_t cpu_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
   // The first tick after a pause says nothing.
   const std::int64_t period_ns =
       std::clamp<std::int64_t>(cpu_ns - scratch.last_tick_cpu_ns, 0, 3 * scratch.tick_period_ns);

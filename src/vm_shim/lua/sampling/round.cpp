@@ -162,11 +162,7 @@ class Round {
     return position;
   }
 
-  std::int64_t cpu_ns() {
-    timespec time{};
-    if (clock_gettime(thread_.cpu_clock, &time) != 0) return -1;
-    return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-  }
+  std::int64_t cpu_ns() { return read_clock_ns(thread_.cpu_clock); }
 
   // True if the round is over.
   bool take_a_look() {

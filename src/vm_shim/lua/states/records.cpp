@@ -6,9 +6,9 @@ namespace vmprof::lua {
 
 constinit thread_local Thread* current_thread __attribute__((tls_model("initial-exec"))) = nullptr;
 
-std::int64_t now_ns() {
+std::int64_t read_clock_ns(clockid_t clock) {
   timespec time{};
-  clock_gettime(CLOCK_MONOTONIC, &time);
+  if (clock_gettime(clock, &time) != 0) return -1;
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 

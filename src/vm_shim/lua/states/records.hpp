@@ -19,7 +19,9 @@ namespace vmprof::lua {
 
 struct Thread;
 
-std::int64_t now_ns();
+// Negative if it is the clock of a thread that has ended.
+std::int64_t read_clock_ns(clockid_t clock);
+inline std::int64_t now_ns() { return read_clock_ns(CLOCK_MONOTONIC); }
 
 // Lua's allocator argument stays the host's, so each wrapped allocator is a function of its own
 // that knows its slot.
