@@ -100,11 +100,12 @@ def go_total(run):
 
     def total_of(source, sample_type):
         unit = "-unit=ns" if sample_type in ("cpu", "wall") else "-unit=B"
-        result = run("go", "tool", "pprof", "-top", "-symbolize=none", unit,
+        result = run("go", "tool", "pprof", "-top", "-symbolize=none", "-nodefraction=0", unit,
                      f"-sample_index={sample_type}", source,
                      env={"PPROF_TMPDIR": ".", "LD_PRELOAD": "", "no_proxy": "127.0.0.1"})
         assert result.returncode == 0, result.stderr
-        return int(re.search(r"of (\d+)\w* total", result.stdout)[1])
+        # Its "total" would count memory that was freed between two flushes twice, not never.
+        return int(re.search(r"accounting for (\d+)", result.stdout)[1])
 
     return total_of
 

@@ -1,8 +1,12 @@
 """The command's own arguments, and what it refuses."""
 
+import os
 import re
+import signal
 
+import invented_profile
 import pytest
+from invented_profile import At, Function
 
 
 def assert_refused(result, cause):
@@ -29,6 +33,8 @@ def test_every_flag_is_documented(run, vmprof, source_dir):
     [
         ("", "expected a command"),
         ("rnu app.lua", "did you mean run?"),
+        ("app.lua", "did you mean run app.lua?"),
+        ("--trace run app.lua", "expected a command, such as run, before --trace"),
         ("run", "needs a command"),
         ("run --trace --", "needs a command"),
         ("run --trace-rat=5 app.lua", "did you mean --trace-rate?"),
@@ -49,12 +55,49 @@ def test_every_flag_is_documented(run, vmprof, source_dir):
         ("report notes.txt -o absent/p.folded", "absent/p.folded"),
         ("report notes.txt --trace-redact=x", "only --trace-report"),
         ("report notes.txt --ouptut", "unknown flag --ouptut"),
+        ("report --output= notes.txt notes.txt", "--output needs a value"),
+        ("top -", "not a regular file"),
     ],
 )
 def test_a_mistake_gets_one_message(run, vmprof, spinner, tmp_path, words, cause):
     spinner("app")
     (tmp_path / "notes.txt").write_text("This is no profile.\n")
     assert_refused(run(vmprof, *words.split()), cause)
+
+
+@pytest.mark.parametrize("words", ["{}", "run {}.lua", "run -- {}", "run --{}", "run --trace={}",
+                                   "report -{}", "top p -n {}", "run -- ./{}.sh"])
+def test_a_message_escapes_what_was_typed(run, vmprof, tmp_path, words):
+    typed = "a\n\x1b[2J"
+    (tmp_path / f"{typed}.sh").write_text("#!/bin/sh\n")
+    (tmp_path / f"{typed}.sh").chmod(0o755)
+    [message] = run(vmprof, *(word.format(typed) for word in words.split())).stderr.splitlines()
+    assert r"a\n\x1b[2J" in message
+
+
+@pytest.mark.parametrize("words", ["--help", "report p", "diff p p", "top -n1 p",
+                                   "probes p.yml --emit=header"])
+def test_output_that_cannot_be_written_is_no_success(run, vmprof, tmp_path, words):
+    (tmp_path / "p").write_text("a 1\n")
+    (tmp_path / "p.yml").write_text("vm: {gc: {mark: []}}\n")
+    with open("/dev/full", "w") as full:
+        result = run(vmprof, *words.split(), stdout=full)
+    assert result.returncode == 2 and "No space left on device" in result.stderr
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = run(vmprof, *words.split(), stdout=writer)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (-signal.SIGPIPE, "")
+
+
+@pytest.mark.parametrize("words", ["report p -o out.txt", "diff p p -o out.txt",
+                                   "probes p.yml --emit=header -o out.txt"])
+def test_a_failed_write_keeps_the_old_file(run, vmprof, tmp_path, words):
+    files = {"p": "a 1\n", "p.yml": "vm: {gc: {mark: []}}\n", "out.txt": "old"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert_refused(run("prlimit", "--fsize=8", vmprof, *words.split()), "File too large")
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
 
 
 def test_a_mistake_in_the_variable_names_it(run, vmprof, spinner):
@@ -74,13 +117,11 @@ def test_what_follows_the_script_is_its_own(run, vmprof, spinner):
     assert "spin_app" in result.stderr
 
 
-def test_report_merges_prints_and_converts(run, vmprof, profile, lua, spinner, spun):
-    files = [f"{name}.pb.gz" for name in ("one", "two")]
-    for name in ("one", "two"):
-        profile(lua, spinner(name), out=f"{name}.pb.gz")
-    whole = run(vmprof, "report", *files)
-    assert whole.returncode == 0 and "spin_one" in whole.stdout and "spin_two" in whole.stdout
-    short = run(vmprof, "report", "--trace-report=1,0,0", *files)
-    assert len(set(re.findall(r"spin_\w+", short.stdout))) == 1
-    assert run(vmprof, "report", *files, "-o", "p.folded").returncode == 0
+def test_report_merges_prints_and_converts(ask, spun, tmp_path):
+    files = {"one.pb.gz": ("spin_one", 20), "two.pb.gz": ("spin_two", 10)}
+    for file, (name, amount) in files.items():
+        invented_profile.write(tmp_path / file, [([At(Function(name))], [amount], {})])
+    assert re.findall(r"spin_\w+", ask("report", *files)) == ["spin_one", "spin_two"]
+    assert re.findall(r"spin_\w+", ask("report", "--trace-report=1,0,0", *files)) == ["spin_one"]
+    ask("report", *files, "-o", "p.folded")
     assert spun() == {"one", "two"}

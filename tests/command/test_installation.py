@@ -26,6 +26,7 @@ def test_an_installed_command_works(run, profile, install, lua, spinner, spun, t
     command = [lua, spinner("app", "io.stdout:flush() os.execute('env | sort')")]
     result = profile(*command, program=link)
     assert (result.stdout, result.stderr, spun()) == (run(*command).stdout, "", {"app"})
+    assert "spin_app" in run(link, "report", "p.folded").stdout
 
 
 def test_a_path_that_the_loader_cannot_take_is_refused(profile, install, lua, spinner):
@@ -53,7 +54,16 @@ def test_a_broken_module_leaves_the_program_running(profile, install, lua, spinn
     assert "unprofiled" in message and str(module) in message
 
 
+def libraries_of(run, path):
+    needed = re.findall(r"NEEDED.*\[(.*?)\.so", run("readelf", "--dynamic", path).stdout)
+    return {name for name in needed if not name.startswith("ld-linux")}
+
+
 def test_the_preload_library_needs_only_libc(run, build_dir):
     [library] = build_dir.rglob("libvmprof-lua-preload.so")
-    needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "--dynamic", library).stdout)
-    assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
+    assert libraries_of(run, library) == {"libc"}
+
+
+def test_run_does_not_wait_for_the_libraries_of_other_commands(run, vmprof):
+    runtimes = {"libc", "libm", "libstdc++", "libgcc_s", "libasan", "libubsan", "libtsan"}
+    assert libraries_of(run, vmprof) - runtimes <= {"libz"}

@@ -145,7 +145,9 @@ def test_top_prints_a_number_of_frames(ask, refusal, tmp_path):
 @pytest.mark.parametrize("ending", ["q", signal.SIGINT, signal.SIGTERM])
 def test_top_takes_keys_and_restores_the_terminal(start, terminal, tmp_path, ending):
     mode = termios.tcgetattr(terminal.theirs)
-    top = start("top", "p.pb.gz", "--interval=0.05", stdin=terminal.theirs, stdout=terminal.theirs)
+    # A test run that a script put in the background has inherited an ignored SIGINT.
+    top = start("top", "p.pb.gz", "--interval=0.05", stdin=terminal.theirs, stdout=terminal.theirs,
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     assert "\x1b[?1049h" in terminal.read_until("waiting; cannot read p.pb.gz")
     stream = Stream(tmp_path / "p.pb.gz").flush({"a": 10}, {"a": 64})
     terminal.read_until("in all: 10.0 ms of CPU")

@@ -87,6 +87,14 @@ def test_the_watcher_keeps_no_pipe_open(run, vmprof):
     assert result.stdout == "ended\n"
 
 
+def test_a_message_that_nobody_reads_costs_no_profile(profile, lua, spinner, spun):
+    reader, writer = os.pipe()
+    os.close(reader)
+    profile("sh", "-c", f"lua5.3 -v; {lua} {spinner('app')}", stderr=writer)
+    os.close(writer)
+    assert spun() == {"app"}
+
+
 @pytest.mark.parametrize("closed", [0, 2])
 def test_a_closed_standard_stream_does_no_harm(profile, lua, spinner, spun, closed):
     result = profile(lua, spinner("app"), preexec_fn=lambda: os.close(closed))

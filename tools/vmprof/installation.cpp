@@ -10,8 +10,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path find_library(const fs::path& as_built, const fs::path& as_installed) {
-  const fs::path here = fs::read_symlink("/proc/self/exe").parent_path();
+fs::path find_part(const fs::path& as_built, const fs::path& as_installed) {
+  static const fs::path here = fs::read_symlink("/proc/self/exe").parent_path();
   fs::path built = (here / as_built.lexically_relative(layout::built_command)).lexically_normal();
   std::error_code ignored;
   if (exists(built, ignored)) return built;
@@ -25,11 +25,13 @@ fs::path find_library(const fs::path& as_built, const fs::path& as_installed) {
 
 Installation find_installation() {
   const bool has_ruby = *layout::built_ruby_launcher != '\0';
-  return {.lua_preload = find_library(layout::built_lua_preload, layout::installed_lua_preload),
-          .lua_module = find_library(layout::built_lua_module, layout::installed_lua_module),
+  return {.lua_preload = find_part(layout::built_lua_preload, layout::installed_lua_preload),
+          .lua_module = find_part(layout::built_lua_module, layout::installed_lua_module),
           .ruby_launcher =
-              has_ruby ? find_library(layout::built_ruby_launcher, layout::installed_ruby_launcher)
+              has_ruby ? find_part(layout::built_ruby_launcher, layout::installed_ruby_launcher)
                        : fs::path()};
 }
+
+fs::path find_tools() { return find_part(layout::built_tools, layout::installed_tools); }
 
 }  // namespace vmprof

@@ -11,8 +11,9 @@ struct Installation {
   std::filesystem::path ruby_launcher;  // empty in a build without Ruby
 };
 
-// Looks relative to the executable, so a build folder or an installed tree may be moved.
-// Throws Error if they are missing.
+// These look relative to the executable, so a build folder or an installed tree may be moved.
+// They throw Error for a file that is missing.
 [[nodiscard]] Installation find_installation();
+[[nodiscard]] std::filesystem::path find_tools();
 
 }  // namespace vmprof

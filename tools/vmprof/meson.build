@@ -1,13 +1,16 @@
 prefix = get_option('prefix')
+tools_install_dir = get_option('libexecdir') / 'vmprof'
 configure_file(
   input: 'layout.hpp.in',
   output: 'layout.hpp',
   configuration: {
     'built_command': meson.current_build_dir(),
+    'built_tools': meson.current_build_dir() / 'vmprof-tools',
     'built_lua_preload': lua_preload.full_path(),
     'built_lua_module': lua_module.full_path(),
     'built_ruby_launcher': rubies.length() > 0 ? ruby_build_dir / 'vmprof/launch.rb' : '',
     'installed_command': prefix / get_option('bindir'),
+    'installed_tools': prefix / tools_install_dir / 'vmprof-tools',
     'installed_lua_preload': prefix / preload_install_dir / 'libvmprof-lua-preload.so',
     'installed_lua_module': prefix / lua_module_dir / 'vmprof.so',
     'installed_ruby_launcher': prefix / ruby_install_dir / 'vmprof/launch.rb',
@@ -28,9 +31,11 @@ input_dep = declare_dependency(link_with: input_lib, include_directories: '.', d
 viewers_lib = static_library(
   'vmprof-viewers',
   'diff/comparison.cpp',
+  'diff/cost_pairs.cpp',
   'diff/diff_command.cpp',
   'diff/diff_text.cpp',
   'diff/run_set.cpp',
+  'diff/statistics.cpp',
   'input/profile_files.cpp',
   'input/progress.cpp',
   'live/endpoints.cpp',
@@ -64,22 +69,17 @@ probes_lib = static_library(
   dependencies: [input_dep, dependency('yaml-cpp', version: '>= 0.7', include_type: 'system')],
 )
 
-vmprof_command = executable(
-  'vmprof',
-  'command.cpp',
-  'detach.cpp',
-  'installation.cpp',
-  'launch_environment.cpp',
+# CLI11 and httplib are slow to optimize, and nothing in the two executables' own files is hot.
+cold_code = joined_sources + (get_option('optimization') in ['2', '3'] ? 'optimization=1' : [])
+
+vmprof_tools = executable(
+  'vmprof-tools',
+  'cli/command_line.cpp',
+  'cli/mistakes.cpp',
+  'cli/tools_main.cpp',
   'live/serve_command.cpp',
-  'lua_command.cpp',
-  'main.cpp',
-  'ruby_command.cpp',
-  'run_command.cpp',
-  'watcher.cpp',
-  watcher_client_sources,
-  c_args: launch_c_args,
-  # CLI11 and httplib are slow to optimize, and nothing here is hot.
-  override_options: joined_sources + (get_option('optimization') in ['2', '3'] ? 'optimization=1' : []),
+  'refusal.cpp',
+  override_options: cold_code,
   link_with: [viewers_lib, probes_lib],
   dependencies: [
     input_dep,
@@ -87,7 +87,36 @@ vmprof_command = executable(
     dependency('cpp-httplib', include_type: 'system'),
   ],
   install: true,
+  install_dir: tools_install_dir,
 )
 
-# All that `vmprof run` needs.
+# Loading the shared C++ runtime would take longer than all else that `vmprof run` does.
+static_runtime = ['-static-libstdc++', '-static-libgcc']
+if get_option('b_sanitize') != 'none' or not cpp.has_multi_link_arguments(static_runtime)
+  static_runtime = []
+endif
+
+vmprof_command = executable(
+  'vmprof',
+  'installation.cpp',
+  'main.cpp',
+  'refusal.cpp',
+  'run/command.cpp',
+  'run/detach.cpp',
+  'run/launch_environment.cpp',
+  'run/lua_command.cpp',
+  'run/ruby_command.cpp',
+  'run/run_arguments.cpp',
+  'run/run_command.cpp',
+  'run/watcher.cpp',
+  watcher_client_sources,
+  c_args: launch_c_args,
+  override_options: cold_code,
+  link_args: static_runtime,
+  link_depends: vmprof_tools,
+  dependencies: model_dep,
+  install: true,
+)
+
+# All that the command needs.
 alias_target('command', [vmprof_command, lua_preload, lua_module] + ruby_shim)

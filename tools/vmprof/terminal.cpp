@@ -3,8 +3,12 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
 #include <cstdlib>
-#include <string_view>
+#include <tuple>
+
+#include "vmprof/output/file_io.hpp"
 
 namespace vmprof {
 
@@ -17,6 +21,12 @@ TerminalSize terminal_size(int fd) {
 bool can_redraw(int fd) {
   const char* const terminal = std::getenv("TERM");
   return isatty(fd) == 1 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+void print(std::string_view text) {
+  const int error = write_fully(STDOUT_FILENO, text);
+  if (error == EPIPE) std::ignore = std::raise(SIGPIPE);
+  if (error != 0) throw_file_error("write", "the output", error);
 }
 
 }  // namespace vmprof

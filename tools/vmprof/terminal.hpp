@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string_view>
 
 namespace vmprof {
 
@@ -14,5 +15,8 @@ struct TerminalSize {
 
 // Whether it is a terminal that understands escape sequences.
 [[nodiscard]] bool can_redraw(int fd);
+
+// Writes to stdout, or throws Error. As with any filter, a reader that has left means SIGPIPE.
+void print(std::string_view text);
 
 }  // namespace vmprof

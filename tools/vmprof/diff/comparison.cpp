@@ -2,15 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
-#include <set>
+#include <tuple>
+
+#include "diff/cost_pairs.hpp"
+#include "diff/statistics.hpp"
 
 namespace vmprof {
 namespace {
 
 // The chance of a false alarm, shared among the functions by their cost.
 constexpr double false_alarm_rate = 0.004;
-constexpr double least_share = 0.01;
 // What one function varies by beside the others, as a part of what the whole run does.
 constexpr double function_noise_part = 0.3;
 // A busy machine slows some code not at all, and some by this many times the average.
@@ -25,53 +26,6 @@ constexpr double least_yardstick_samples = 20;
 // So that one function, however large, cannot decide what the machine did.
 constexpr double largest_vote = 0.2;
 
-double square(double x) { return x * x; }
-
-// A cost over one side's runs. Variances are those of the mean.
-struct Summary {
-  double mean = 0;
-  double weight = 0;   // sampling variance for each unit
-  double squares = 0;  // a lower bound of the sampling variance
-  double burstiness = 0;
-  double scatter = 0;  // the measured variance
-  double runs = 0;
-};
-
-// With `by_share`, a run that was slow throughout adds no scatter.
-template <typename CostOf>
-Summary summarize_runs(const std::vector<RunCosts>& runs, bool by_share, CostOf cost_of) {
-  Summary sum{.runs = static_cast<double>(runs.size())};
-  double mean_total = 0;
-  for (const RunCosts& run : runs) {
-    const Cost cost = cost_of(run);
-    sum.mean += cost.amount / sum.runs;
-    sum.weight += run.sample_weight / square(sum.runs);
-    sum.squares += cost.squares / square(sum.runs);
-    sum.burstiness += cost.burstiness / square(sum.runs);
-    mean_total += run.total / sum.runs;
-  }
-  for (const RunCosts& run : runs) {
-    const double scale = by_share && run.total > 0 ? mean_total / run.total : 1;
-    sum.scatter +=
-        square(cost_of(run).amount * scale - sum.mean) / (sum.runs * std::max(1.0, sum.runs - 1));
-  }
-  return sum;
-}
-
-struct Pair {
-  std::optional<FunctionId> old_function;
-  std::optional<FunctionId> new_function;
-  Summary before;
-  Summary after;
-  double share = 1;  // of the side on which it is larger
-
-  // These two need a cost on both sides.
-  [[nodiscard]] double log_ratio() const { return std::log(after.mean / before.mean); }
-  [[nodiscard]] double log_ratio_variance() const {
-    return before.weight / before.mean + after.weight / after.mean;
-  }
-};
-
 // What the functions that did not change say that the machine did.
 struct Yardstick {
   double factor = 0;  // these three are logarithms
@@ -80,34 +34,6 @@ struct Yardstick {
   double variance = 0;  // of an unchanged function's ratio, apart from sampling
   double factor_variance = 0;
 };
-
-// The normal deviate that is passed, in either direction, with this chance.
-double deviate_for(double chance) {
-  double low = 0;
-  double high = 10;
-  for (int step = 0; step < 30; ++step) {
-    const double middle = (low + high) / 2;
-    (std::erfc(middle / std::numbers::sqrt2) > chance ? low : high) = middle;
-  }
-  return high;
-}
-
-// Student's t for the same chance, by Wallace's approximation.
-double widen(double deviate, double degrees) {
-  return std::sqrt(degrees * std::expm1(square(deviate) / (degrees - 0.5)));
-}
-
-// Of values and their weights; there is at least one.
-double weighted_median(std::vector<std::pair<double, double>> votes) {
-  std::sort(votes.begin(), votes.end());
-  double half = 0;
-  for (const auto& [value, weight] : votes) half += weight / 2;
-  for (const auto& [value, weight] : votes) {
-    half -= weight;
-    if (half <= 0) return value;
-  }
-  return votes.back().first;
-}
 
 class Judge {
  public:
@@ -241,40 +167,6 @@ class Judge {
   std::vector<const Pair*> yardsticks_;
 };
 
-std::vector<Pair> pair_up(const std::vector<RunCosts>& old_runs,
-                          const std::vector<RunCosts>& new_runs,
-                          const std::vector<std::optional<FunctionId>>& matches, const Pair& whole,
-                          Cost SelfAndTotal::* part) {
-  using Ids = std::pair<std::optional<FunctionId>, std::optional<FunctionId>>;
-  std::map<FunctionId, FunctionId> origins;
-  for (std::uint32_t id = 0; id < matches.size(); ++id) {
-    if (const auto match = matches[id]) origins[*match] = FunctionId{id};
-  }
-  std::set<Ids> functions;
-  for (const RunCosts& run : old_runs) {
-    for (const auto& [id, costs] : run.functions) functions.emplace(id, matches[index_of(id)]);
-  }
-  for (const RunCosts& run : new_runs) {
-    for (const auto& [id, costs] : run.functions) {
-      functions.emplace(origins.contains(id) ? std::optional(origins[id]) : std::nullopt, id);
-    }
-  }
-  const auto summary = [&](const std::vector<RunCosts>& runs, std::optional<FunctionId> id) {
-    return summarize_runs(runs, true, [&](const RunCosts& run) {
-      const auto costs = id ? run.functions.find(*id) : run.functions.end();
-      return costs == run.functions.end() ? Cost() : costs->second.*part;
-    });
-  };
-  std::vector<Pair> pairs;
-  for (const auto& [old_id, new_id] : functions) {
-    Pair pair{old_id, new_id, summary(old_runs, old_id), summary(new_runs, new_id)};
-    pair.share = std::max(pair.before.mean / std::max(whole.before.mean, 1.0),
-                          pair.after.mean / std::max(whole.after.mean, 1.0));
-    if (pair.share >= least_share / 10) pairs.push_back(pair);
-  }
-  return pairs;
-}
-
 std::vector<Change> judge_all(const Judge& judge, const std::vector<Pair>& pairs) {
   std::vector<Change> changes(pairs.size());
   std::ranges::transform(pairs, changes.begin(),
@@ -289,18 +181,14 @@ std::vector<Change> judge_all(const Judge& judge, const std::vector<Pair>& pairs
 
 Comparison compare(const std::vector<RunCosts>& old_runs, const std::vector<RunCosts>& new_runs,
                    const std::vector<std::optional<FunctionId>>& matches, const NoiseModel& noise) {
-  const auto total_of = [](const RunCosts& run) { return Cost{.amount = run.total}; };
-  const Pair whole{
-      {}, {}, summarize_runs(old_runs, false, total_of), summarize_runs(new_runs, false, total_of)};
-  const std::vector<Pair> by_self =
-      pair_up(old_runs, new_runs, matches, whole, &SelfAndTotal::self);
+  const Pair whole = pair_totals(old_runs, new_runs);
+  const std::vector<Pair> by_self = pair_up(old_runs, new_runs, matches, &SelfAndTotal::self);
   Judge judge(noise, whole);
   judge.choose_yardsticks(by_self);
   return {.whole = judge.judge_whole(whole),
           .common_factor = std::exp(judge.yardstick_without(nullptr).factor),
           .by_self = judge_all(judge, by_self),
-          .by_total =
-              judge_all(judge, pair_up(old_runs, new_runs, matches, whole, &SelfAndTotal::total))};
+          .by_total = judge_all(judge, pair_up(old_runs, new_runs, matches, &SelfAndTotal::total))};
 }
 
 }  // namespace vmprof

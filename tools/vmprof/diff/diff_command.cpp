@@ -8,6 +8,7 @@
 #include "diff/diff_text.hpp"
 #include "selection/extract.hpp"
 #include "selection/sample_types.hpp"
+#include "terminal.hpp"
 #include "vmprof/output/function_matching.hpp"
 #include "vmprof/output/html.hpp"
 #include "vmprof/output/output_file.hpp"
@@ -98,7 +99,7 @@ int diff_command(const DiffRequest& request) {
     save_bytes(render_html_diff(old_mean, new_mean, side_by_side(old_mean, new_mean)),
                request.output);
   }
-  if (!writes_text && !request.is_quiet) write_all(STDOUT_FILENO, diff.text);
+  if (!writes_text && !request.is_quiet) print(diff.text);
   if (diff.failure.empty()) return EXIT_SUCCESS;
   write_all(STDERR_FILENO, fmt::format("vmprof: past --fail-above={}: {}\n",
                                        request.fail_above_percent.value_or(0), diff.failure));

@@ -1,7 +1,6 @@
 #include "input/folded_reader.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -10,21 +9,16 @@
 
 #include "input/text_encoding.hpp"
 #include "vmprof/output/pprof_decoder.hpp"
+#include "vmprof/output/replace_all.hpp"
 #include "vmprof/output/terminal_text.hpp"
 #include "vmprof/profile/error.hpp"
+#include "vmprof/profile/parse_number.hpp"
 #include "vmprof/profile/utf8.hpp"
 
 namespace vmprof {
 namespace {
 
 constexpr std::int64_t thousand = 1000;
-
-template <typename Number>
-std::optional<Number> parse_whole(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
 
 bool is_digits(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
@@ -47,17 +41,7 @@ Line split_at_last_word(std::string_view line) {
 // Ruby has names such as "#<Class:Foo>#new".
 bool is_comment(std::string_view line) {
   if (!line.starts_with('#')) return false;
-  return line.starts_with("# ") || !parse_whole<double>(split_at_last_word(line).count);
-}
-
-std::string unescape(std::string_view text) {
-  constexpr std::string_view separator = "\\x3b";
-  std::string plain;
-  for (std::size_t at = 0; (at = text.find(separator)) != std::string_view::npos;) {
-    plain.append(text.substr(0, at)).append(";");
-    text.remove_prefix(at + separator.size());
-  }
-  return plain.append(text);
+  return line.starts_with("# ") || !parse_number<double>(split_at_last_word(line).count);
 }
 
 class FoldedDecoder {
@@ -90,11 +74,11 @@ class FoldedDecoder {
   [[nodiscard]] std::int64_t read_count(std::string_view word) const {
     const auto quoted = [&] { return "'" + printable(cut_end(word, 40)) + "'"; };
     std::int64_t amount = 0;
-    if (const auto whole = parse_whole<std::int64_t>(word);
+    if (const auto whole = parse_number<std::int64_t>(word);
         whole >= 0 && !__builtin_mul_overflow(*whole, scale_, &amount)) {
       return amount;
     }
-    const std::optional<double> number = parse_whole<double>(word);
+    const std::optional<double> number = parse_number<double>(word);
     if (!number || !std::isfinite(*number)) {
       refuse("ends in " + quoted() + ", not in a count such as 1234");
     }
@@ -121,7 +105,7 @@ class FoldedDecoder {
       std::string_view file = frame.substr(open + 2, frame.size() - open - 3);
       const std::size_t colon = file.rfind(':');
       const std::string_view digits = file.substr(colon + 1);
-      const auto line = parse_whole<std::int32_t>(digits);
+      const auto line = parse_number<std::int32_t>(digits);
       if (colon != std::string_view::npos && colon > 0 && line > 0 && digits[0] != '0') {
         function.first_line = *line;
         file = file.substr(0, colon);
@@ -140,7 +124,7 @@ class FoldedDecoder {
   LocationId read_frame(std::string_view frame) {
     const auto [entry, is_new] = locations_.try_emplace(frame);
     if (is_new) {
-      const std::string text = unescape(from_legacy_encoding(trim_blanks(frame)));
+      const std::string text = replace_all(from_legacy_encoding(trim_blanks(frame)), "\\x3b", ";");
       entry->second = profile_.intern(Location{.function = profile_.intern(read_function(text))});
     }
     return entry->second;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <chrono>
 #include <thread>
 
@@ -11,6 +10,7 @@
 #include "vmprof/output/pprof_encoder.hpp"
 #include "vmprof/output/terminal_text.hpp"
 #include "vmprof/profile/memory_names.hpp"
+#include "vmprof/profile/parse_number.hpp"
 
 namespace vmprof {
 namespace {
@@ -71,11 +71,8 @@ std::optional<Reply> refusal(const Endpoint& endpoint, const std::optional<Profi
 }
 
 std::optional<int> parse_seconds(const std::string& text) {
-  int seconds = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seconds);
-  const bool is_number = error == std::errc() && end == text.data() + text.size();
-  return is_number && seconds > 0 && seconds <= longest_seconds ? std::optional(seconds)
-                                                                : std::nullopt;
+  const std::optional<int> seconds = parse_number<int>(text);
+  return seconds > 0 && seconds <= longest_seconds ? seconds : std::nullopt;
 }
 
 std::int64_t unix_now_ns() {

@@ -167,7 +167,7 @@ void check_followable(const std::string& path) {
   if (path.empty())
     throw Error("expected the file to follow, as the program's --trace-out names it");
   std::error_code ignored;
-  if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)) {
+  if (path == "-" || (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored))) {
     throw Error("cannot follow " + printable(path) +
                 ": it is not a regular file; give the path that --trace-out has");
   }

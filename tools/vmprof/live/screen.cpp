@@ -8,7 +8,7 @@
 #include <array>
 #include <tuple>
 
-#include "vmprof/output/output_file.hpp"
+#include "terminal.hpp"
 
 namespace vmprof {
 namespace {
@@ -60,7 +60,7 @@ void Screen::draw(const std::vector<std::string>& lines) {
   for (const std::string& line : lines) {
     text.append(&line == lines.data() ? "" : "\r\n").append("\x1b[K").append(line);
   }
-  write_all(STDOUT_FILENO, text);
+  print(text);
 }
 
 char Screen::wait_for_key(std::chrono::steady_clock::time_point deadline) {

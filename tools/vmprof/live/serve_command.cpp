@@ -4,7 +4,6 @@
 #include <httplib.h>
 
 #include <cerrno>
-#include <charconv>
 #include <chrono>
 #include <cstdio>
 #include <cstring>
@@ -14,6 +13,7 @@
 #include "live/endpoints.hpp"
 #include "vmprof/output/terminal_text.hpp"
 #include "vmprof/profile/error.hpp"
+#include "vmprof/profile/parse_number.hpp"
 
 namespace vmprof {
 namespace {
@@ -33,11 +33,11 @@ Address parse_address(const std::string& text) {
   if (address.host.starts_with('[') && address.host.ends_with(']')) {
     address.host = address.host.substr(1, address.host.size() - 2);
   }
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data() + (colon + 1), end, address.port);
-  if (error != std::errc() || stop != end || address.host.empty()) {
+  const auto port = parse_number<std::uint16_t>(text.substr(colon + 1));
+  if (!port || address.host.empty()) {
     throw Error("--listen takes PORT or HOST:PORT, not '" + printable(text) + "'");
   }
+  address.port = *port;
   return address;
 }
 

@@ -11,7 +11,8 @@
 #include "live/screen.hpp"
 #include "live/top_view.hpp"
 #include "selection/sample_types.hpp"
-#include "vmprof/output/output_file.hpp"
+#include "terminal.hpp"
+#include "vmprof/output/report.hpp"
 #include "vmprof/output/terminal_text.hpp"
 #include "vmprof/profile/error.hpp"
 
@@ -110,7 +111,7 @@ void print_frames(const TopRequest& request, Monitor& monitor, const TopSettings
     }
     std::string text = frame == 1 ? "" : "\n";
     for (const std::string& line : monitor.frame(settings)) text.append(line).append("\n");
-    write_all(STDOUT_FILENO, text);
+    print(text);
     if (frame == request.frames) return;
     std::this_thread::sleep_until(deadline);
   }

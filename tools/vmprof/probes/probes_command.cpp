@@ -1,12 +1,9 @@
 #include "probes/probes_command.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <filesystem>
 
 #include "probes/emitters.hpp"
-#include "vmprof/output/file_io.hpp"
+#include "terminal.hpp"
 #include "vmprof/output/output_file.hpp"
 #include "vmprof/output/terminal_text.hpp"
 #include "vmprof/profile/error.hpp"
@@ -34,15 +31,13 @@ void probes_command(const ProbesRequest& request) {
   Provider provider = read_provider(request.file);
   select_probes(provider, request.selection);
   const std::string text = emit_kind(request, provider);
-  if (request.output.empty() || request.output == "-") return write_all(STDOUT_FILENO, text);
+  if (request.output.empty() || request.output == "-") return print(text);
 
   std::error_code absent;
   if (std::filesystem::equivalent(request.file, request.output, absent)) {
     throw Error("the output would replace " + printable(request.file));
   }
-  const FileDescriptor file = open_for_writing(request.output, O_CREAT | O_TRUNC);
-  if (const int error = write_fully(file.get(), text))
-    throw_file_error("write", request.output, error);
+  save_bytes(text, request.output);
 }
 
 }  // namespace vmprof

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "probes/emitters.hpp"
+#include "vmprof/output/replace_all.hpp"
 #include "vmprof/output/terminal_text.hpp"
 #include "vmprof/profile/error.hpp"
 
@@ -122,11 +123,7 @@ dtrace:::END
 )"};
 
 // DTrace shows two underscores in a probe's name as a dash.
-std::string dashed(std::string name) {
-  for (std::size_t at = 0; (at = name.find("__", at)) != std::string::npos;)
-    name.replace(at, 2, "-");
-  return name;
-}
+std::string dashed(std::string_view name) { return replace_all(name, "__", "-"); }
 
 std::string fill_form(const ScriptForm& form, const Provider& provider, const std::string& binary) {
   std::string text =

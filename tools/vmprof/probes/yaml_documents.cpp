@@ -12,6 +12,7 @@
 
 #include "input/text_encoding.hpp"
 #include "vmprof/output/file_io.hpp"
+#include "vmprof/output/replace_all.hpp"
 #include "vmprof/output/terminal_text.hpp"
 #include "vmprof/profile/error.hpp"
 
@@ -34,25 +35,14 @@ std::string read_small_text(const std::string& path) {
   }
 }
 
-// Text copied from a web page has no-break spaces.
-std::string with_plain_spaces(std::string_view line) {
-  constexpr std::string_view no_break_space = "\u00a0";
-  std::string plain;
-  while (!line.empty()) {
-    const bool is_space = line.starts_with(no_break_space);
-    plain += is_space ? ' ' : line.front();
-    line.remove_prefix(is_space ? no_break_space.size() : 1);
-  }
-  return plain;
-}
-
 // UTF-8, in lines that end in LF and no blank.
 std::string clean_text(const std::string& path) {
   const std::string bytes = read_small_text(path);
   std::string text;
   int number = 1;
   for (std::string_view rest = bytes; !rest.empty(); ++number) {
-    const std::string line = with_plain_spaces(take_line(rest));
+    // Text copied from a web page has no-break spaces.
+    const std::string line = replace_all(take_line(rest), "\u00a0", " ");
     const std::string_view words = trim_blanks(line);
     if (!words.empty() && !words.starts_with('#')) {
       const auto indent = static_cast<std::size_t>(words.data() - line.data());

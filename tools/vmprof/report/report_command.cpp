@@ -8,6 +8,7 @@
 #include "report/annotated_source.hpp"
 #include "selection/extract.hpp"
 #include "selection/sample_types.hpp"
+#include "terminal.hpp"
 #include "vmprof/output/output_file.hpp"
 #include "vmprof/profile/error.hpp"
 
@@ -49,11 +50,11 @@ void report_command(const ReportRequest& request) {
   if (request.listed) {
     const std::string text =
         render_annotated_source(profile, *request.listed, request.source_folders, layout);
-    request.output.empty() ? write_all(STDOUT_FILENO, text) : save_bytes(text, request.output);
+    request.output.empty() ? print(text) : save_bytes(text, request.output);
   } else if (!request.output.empty()) {
     save(profile, request.output, layout);
   } else if (!request.is_quiet) {
-    write_all(STDOUT_FILENO, render_report(profile, layout));
+    print(render_report(profile, layout));
   }
 }
 

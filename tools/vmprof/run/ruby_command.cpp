@@ -1,4 +1,4 @@
-#include "ruby_command.hpp"
+#include "run/ruby_command.hpp"
 
 #include "vmprof/profile/error.hpp"
 

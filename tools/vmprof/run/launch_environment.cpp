@@ -1,4 +1,4 @@
-#include "launch_environment.hpp"
+#include "run/launch_environment.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "watcher.hpp"
+#include "run/watcher.hpp"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -10,15 +10,17 @@
 #include <array>
 #include <cerrno>
 #include <cstddef>
-#include <cstdio>
 #include <cstring>
 #include <fstream>
-#include <random>
 
-#include "detach.hpp"
+#include <cstdint>
+#include <tuple>
+#include "run/detach.hpp"
 #include "vm_shim/launch/protocol.h"
 #include "vm_shim/launch/watcher_client.h"
+#include "vmprof/output/file_io.hpp"
 #include "vmprof/profile/error.hpp"
+#include "vmprof/profile/utf8.hpp"
 
 namespace vmprof {
 namespace {
@@ -27,9 +29,13 @@ namespace {
 constexpr int request_timeout_ms = 1000;
 constexpr int fallback_poll_ms = 50;
 
+// Not std::random_device, which probes the processor: that is slow in a virtual machine.
 std::string random_text() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
+  std::array<std::uint64_t, 2> random{};
+  if (getentropy(random.data(), sizeof random) != 0) {
+    throw Error(fmt::format("cannot get random numbers: {}", std::strerror(errno)));
+  }
+  return fmt::format("{:016x}{:016x}", random[0], random[1]);
 }
 
 int listen_at(const std::string& name) {
@@ -72,27 +78,19 @@ class Watcher {
         listener_(listen_at(address.name)),
         command_fd_(static_cast<int>(syscall(SYS_pidfd_open, command_, 0))) {}
 
-  Watcher(const Watcher&) = delete;
-  Watcher& operator=(const Watcher&) = delete;
-
-  ~Watcher() {
-    close(listener_);
-    if (command_fd_ >= 0) close(command_fd_);
-  }
-
   void start() {
-    run_detached([this] { watch(); }, {STDERR_FILENO, listener_, command_fd_});
+    run_detached([this] { watch(); }, {STDERR_FILENO, listener_.get(), command_fd_.get()});
   }
 
  private:
   void watch() {
     for (;;) {
-      std::array events{pollfd{.fd = listener_, .events = POLLIN, .revents = 0},
-                        pollfd{.fd = command_fd_, .events = POLLIN, .revents = 0}};
-      poll(events.data(), events.size(), command_fd_ < 0 ? fallback_poll_ms : -1);
+      std::array events{pollfd{.fd = listener_.get(), .events = POLLIN, .revents = 0},
+                        pollfd{.fd = command_fd_.get(), .events = POLLIN, .revents = 0}};
+      poll(events.data(), events.size(), command_fd_.is_open() ? -1 : fallback_poll_ms);
       if (events[0].revents != 0) {
         if (grant_next_request()) return;
-      } else if (command_fd_ < 0 ? has_ended(command_) : events[1].revents != 0) {
+      } else if (command_fd_.is_open() ? events[1].revents != 0 : has_ended(command_)) {
         explain_once(farewell_);
         return;
       }
@@ -101,28 +99,25 @@ class Watcher {
 
   // True if it was a claim, and its sender was still there to be told.
   bool grant_next_request() {
-    const int peer = accept(listener_, nullptr, nullptr);
-    if (peer < 0) return false;
-    const std::string request = receive(peer);
-    bool answered = false;
-    if (request.starts_with(key_)) {
-      if (request != key_) explain_once(request.substr(key_.size()));
-      answered = send(peer, "y", 1, MSG_NOSIGNAL) == 1;
-    }
-    close(peer);
-    return answered && request == key_;
+    const FileDescriptor peer(accept(listener_.get(), nullptr, nullptr));
+    if (!peer.is_open()) return false;
+    const std::string request = receive(peer.get());
+    if (!request.starts_with(key_)) return false;
+    if (request != key_) explain_once(request.substr(key_.size()));
+    return send(peer.get(), "y", 1, MSG_NOSIGNAL) == 1 && request == key_;
   }
 
+  // A stderr that nobody reads must not end the watcher: another VM may yet claim.
   void explain_once(const std::string& sentence) {
-    if (!explained_) std::fprintf(stderr, "vmprof: %s\n", sentence.c_str());
-    explained_ = true;
+    if (std::exchange(explained_, true)) return;
+    std::ignore = write_fully(STDERR_FILENO, "vmprof: " + printable(sentence) + "\n");
   }
 
   std::string key_;
   std::string farewell_;
   pid_t command_;
-  int listener_;
-  int command_fd_;  // negative where there are no pidfds
+  FileDescriptor listener_;
+  FileDescriptor command_fd_;  // closed where there are no pidfds
   bool explained_ = false;
 };
 

@@ -1,4 +1,4 @@
-#include "run_command.hpp"
+#include "run/run_command.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -6,12 +6,12 @@
 #include <filesystem>
 
 #include "installation.hpp"
-#include "launch_environment.hpp"
-#include "lua_command.hpp"
-#include "ruby_command.hpp"
+#include "run/launch_environment.hpp"
+#include "run/lua_command.hpp"
+#include "run/ruby_command.hpp"
+#include "run/watcher.hpp"
 #include "vmprof/output/output_file.hpp"
 #include "vmprof/profile/error.hpp"
-#include "watcher.hpp"
 
 namespace vmprof {
 namespace {

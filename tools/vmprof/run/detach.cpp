@@ -1,4 +1,4 @@
-#include "detach.hpp"
+#include "run/detach.hpp"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -28,9 +28,11 @@ void close_all_but(const std::set<int>& kept) {
 // Nothing may unwind from here: the callers' frames belong to the process that was forked.
 [[noreturn]] void fork_again(const std::function<void()>& work, const std::set<int>& kept) {
   try {
-    close_all_but(kept);
     const pid_t grandchild = setsid() < 0 || chdir("/") != 0 ? -1 : fork();
-    if (grandchild == 0) work();
+    if (grandchild == 0) {
+      close_all_but(kept);
+      work();
+    }
     _exit(grandchild < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
   } catch (const std::exception&) {
     _exit(EXIT_FAILURE);

@@ -1,7 +1,7 @@
 // What `vmprof run` knows of the ruby command.
 #pragma once
 
-#include "command.hpp"
+#include "run/command.hpp"
 
 namespace vmprof {
 

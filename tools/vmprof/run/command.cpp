@@ -1,4 +1,4 @@
-#include "command.hpp"
+#include "run/command.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
-#include <sstream>
 
+#include <ranges>
 #include "vmprof/profile/error.hpp"
 
 namespace vmprof {
@@ -26,9 +26,9 @@ bool is_path(const std::string& name) { return name.find('/') != std::string::np
 bool is_program(const std::string& name) {
   if (is_path(name)) return is_executable_file(name);
   const char* search_path = std::getenv("PATH");
-  std::istringstream folders(search_path != nullptr ? search_path : "/bin:/usr/bin");
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    if (is_executable_file(std::filesystem::path(folder) / name)) return true;
+  const std::string_view folders = search_path != nullptr ? search_path : "/bin:/usr/bin";
+  for (const auto folder : std::views::split(folders, ':')) {
+    if (is_executable_file(std::filesystem::path(folder.begin(), folder.end()) / name)) return true;
   }
   return false;
 }

@@ -1,4 +1,4 @@
-#include "lua_command.hpp"
+#include "run/lua_command.hpp"
 
 #include <filesystem>
 #include <optional>

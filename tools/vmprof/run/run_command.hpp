@@ -1,6 +1,6 @@
 #pragma once
 
-#include "command.hpp"
+#include "run/command.hpp"
 #include "vmprof/options/options.hpp"
 
 namespace vmprof {

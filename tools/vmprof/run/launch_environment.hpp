@@ -2,8 +2,8 @@
 #pragma once
 
 #include "installation.hpp"
+#include "run/watcher.hpp"
 #include "vmprof/options/options.hpp"
-#include "watcher.hpp"
 
 namespace vmprof {
 
