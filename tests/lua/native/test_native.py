@@ -1,7 +1,6 @@
 """The `native` channel: one stack of script and machine frames, in true order."""
 
 import re
-from pathlib import Path
 
 import pprof
 import pytest
@@ -24,7 +23,7 @@ def native(profile, folder):
     return profile_natively
 
 
-def test_a_long_c_call_reaches_its_leaf_with_names_and_lines(native):
+def test_a_long_c_call_reaches_its_leaf_with_names_and_lines(native, source_dir):
     run = native("for _ = 1, 30 do engine.work(3000000) end")
     assert percent(run.samples, within("engine::heavy(long)")) == pytest.approx(75, abs=12)
     sample = max(run.samples, key=lambda s: s.values["cpu"])
@@ -32,7 +31,10 @@ def test_a_long_c_call_reaches_its_leaf_with_names_and_lines(native):
         "engine::inlined_loop(long)", "engine::heavy(long)",
         "(anonymous namespace)::work(lua_State*)", "engine.work", "main chunk"]
     leaf = sample.frames[0]
-    assert "the hot line" in Path(leaf.file).read_text().splitlines()[leaf.line - 1]
+    # With a compiler cache, the debug information may name another checkout.
+    source = "tests/lua/native/engine.cpp"
+    assert leaf.file.endswith(f"/{source}")
+    assert "the hot line" in (source_dir / source).read_text().splitlines()[leaf.line - 1]
     assert re.search(r"native: \d+ leaves at \d+ Hz; callstack cache hit rate \d+%", run.stderr)
 
 
