@@ -1,13 +1,12 @@
 project(
   'vmprof',
   'c', 'cpp',
-  version: '0.1.0',
+  version: '1.0.0',
   meson_version: '>= 1.0.0',
   default_options: ['cpp_std=c++20', 'c_std=c99', 'buildtype=release', 'warning_level=2'],
 )
 
 cpp = meson.get_compiler('cpp')
-add_project_arguments('-DVMPROF_VERSION="@0@"'.format(meson.project_version()), language: 'cpp')
 if cpp.get_id() == 'gcc' and cpp.version().version_compare('< 13')
   # False alarms from inside std::string and fmt, when optimizing.
   add_project_arguments('-Wno-restrict', '-Wno-stringop-overflow', language: 'cpp')

@@ -22,7 +22,7 @@ bool call(lua_State* L, const char* function, long frame) {
 bool play(lua_State* L, long frames) {
   auto next_frame = std::chrono::steady_clock::now();
   for (long frame = 1; frame <= frames; ++frame) {
-    vmprof_mark_frame(vmprof_lua_profiler());  // for the report's section on frames
+    vmprof_tick(vmprof_lua_profiler());  // for the report's section on frames
     if (!call(L, "update", frame) || !call(L, "draw", frame)) return false;
     std::this_thread::sleep_until(next_frame += frame_time);
   }

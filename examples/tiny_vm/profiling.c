@@ -82,7 +82,7 @@ bool start_profiling(Vm* vm, int* argc, char** argv) {
   vmprof_hide_code(vm->profiler, (uintptr_t)interpreter_start, (uintptr_t)interpreter_end - 1);
   if (vmprof_take_flags(vm->profiler, argc, argv, NULL) == VMPROF_ERROR) return false;
   if (vmprof_start(vm->profiler) == VMPROF_ERROR) return false;
-  if (vmprof_channels(vm->profiler) & VMPROF_NATIVE) start_ticks(vm);
+  if (vmprof_channels(vm->profiler) & VMPROF_CHANNEL_NATIVE) start_ticks(vm);
   vm->mutator = vmprof_attach(vm->profiler, NULL, NULL);
   return vm->mutator != NULL;
 }

@@ -3,6 +3,8 @@
 #ifndef VMPROF_VMPROF_HPP
 #define VMPROF_VMPROF_HPP
 
+#include <cstring>
+
 #include "vmprof/vmprof.h"
 
 namespace vmprof {
@@ -87,6 +89,17 @@ class ScopedCollection : detail::Scope {
 
  private:
   vmprof_profiler* profiler_;
+};
+
+// Times its block, for the `probes` channel.
+class ScopedZone : detail::Scope {
+ public:
+  ScopedZone(const char* name, size_t size) noexcept { vmprof_zone_begin(&zone_, name, size); }
+  explicit ScopedZone(const char* name) noexcept : ScopedZone(name, std::strlen(name)) {}
+  ~ScopedZone() { vmprof_zone_end(&zone_); }
+
+ private:
+  vmprof_zone zone_;
 };
 
 // Measures the latency of a unit of work, for the `causal` channel. The name must outlive it.

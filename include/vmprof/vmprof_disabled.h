@@ -7,8 +7,9 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 
+VMPROF_API uint32_t vmprof_version_number(void) { return VMPROF_VERSION_NUMBER; }
 VMPROF_API const char* vmprof_error(void) { return "vmprof is disabled in this build"; }
-VMPROF_API vmprof_status vmprof_fail(const char* text) { return VMPROF_ERROR; }
+VMPROF_API vmprof_status vmprof_set_error(const char* text) { return VMPROF_ERROR; }
 VMPROF_API vmprof_profiler* vmprof_new(const vmprof_vm* vm) {
   return (vmprof_profiler*)sizeof(void*);
 }
@@ -28,14 +29,14 @@ VMPROF_API int vmprof_is_started(const vmprof_profiler* profiler) { return 0; }
 VMPROF_API uint32_t vmprof_channels(const vmprof_profiler* profiler) { return 0; }
 VMPROF_API vmprof_status vmprof_report(vmprof_profiler* profiler, vmprof_text_fn receive,
                                        void* context) {
-  return VMPROF_OFF;
+  return VMPROF_ERROR;
 }
 VMPROF_API vmprof_status vmprof_save(vmprof_profiler* profiler, const char* path) {
-  return VMPROF_OFF;
+  return VMPROF_ERROR;
 }
 VMPROF_API void vmprof_stop_on_termination(vmprof_profiler* profiler) {}
 VMPROF_API vmprof_status vmprof_set_host(vmprof_profiler* profiler, const vmprof_host* host) {
-  return VMPROF_OFF;
+  return VMPROF_OK;
 }
 VMPROF_API void vmprof_warn(vmprof_profiler* profiler, const char* text) {}
 VMPROF_API const char* vmprof_source_line(vmprof_profiler* profiler, const char* file,
@@ -79,7 +80,7 @@ VMPROF_API vmprof_labels vmprof_set_labels(vmprof_mutator* mutator, vmprof_label
 }
 VMPROF_API void vmprof_mark_referenced_cells(vmprof_profiler* profiler, vmprof_visit_fn visit,
                                              void* context) {}
-VMPROF_API void vmprof_mark_frame(vmprof_profiler* profiler) {}
+VMPROF_API void vmprof_tick(vmprof_profiler* profiler) {}
 VMPROF_API void vmprof_probe_start(vmprof_probe* probe) {}
 VMPROF_API void vmprof_probe_end(vmprof_probe* probe) {}
 VMPROF_API int vmprof_zone_begin(vmprof_zone* zone, const char* name, size_t size) { return 0; }
@@ -96,7 +97,7 @@ VMPROF_API uint32_t vmprof_allocation_begin(vmprof_profiler* profiler, vmprof_mu
 }
 VMPROF_API void vmprof_allocation_commit(vmprof_profiler* profiler, vmprof_mutator* mutator,
                                          const vmprof_allocation* allocation) {}
-VMPROF_API void vmprof_freed(vmprof_profiler* profiler, const void* address) {}
+VMPROF_API void vmprof_allocation_freed(vmprof_profiler* profiler, const void* address) {}
 VMPROF_API void vmprof_update_allocations(vmprof_profiler* profiler, vmprof_visit_fn visit,
                                           void* context) {}
 VMPROF_API void vmprof_heap_closing(vmprof_profiler* profiler) {}

@@ -16,7 +16,8 @@ struct lua_State;
  * attaches the state. Otherwise it returns VMPROF_OFF and leaves the state untouched.
  *
  * Call it after opening the libraries. For further states pass a NULL argc: they join the same
- * profile. A state detaches when it is closed, and the report comes at exit. [owner; blocks] */
+ * profile, and VMPROF is read only if no flag has been given yet. A state detaches when it is
+ * closed, and the report comes at exit. [owner; blocks] */
 VMPROF_API vmprof_status vmprof_lua_attach(struct lua_State* L, int* argc, char** argv);
 
 /* The profiler that all Lua states share, for vmprof_pause, vmprof_set_host and the like. NULL if
@@ -24,15 +25,12 @@ VMPROF_API vmprof_status vmprof_lua_attach(struct lua_State* L, int* argc, char*
 VMPROF_API vmprof_profiler* vmprof_lua_profiler(void);
 
 /* Labels the samples taken in coroutine L, and in those that it resumes. A NULL value removes the
- * label. The key "task" names the coroutine. [owner; blocks] */
+ * label. The key "task" names the coroutine. Returns VMPROF_OFF unless attached. [owner; blocks] */
 VMPROF_API vmprof_status vmprof_lua_label(struct lua_State* L, const char* key, const char* value);
 
-/* The lua_CFunction that opens the `vmprof` module. Attaching puts it in package.preload. */
-VMPROF_API int vmprof_lua_open(struct lua_State* L);
-
-/* For `vmprof run`: attaches with these flags, and prints a failure instead of returning its text.
+/* The lua_CFunction that opens the `vmprof` module. Attaching puts it in package.preload.
  * [owner; blocks] */
-VMPROF_API int vmprof_lua_launch(struct lua_State* L, const char* flags);
+VMPROF_API int vmprof_lua_open(struct lua_State* L);
 
 #ifdef VMPROF_DISABLE
 #include "vmprof/vmprof_lua_disabled.h"

@@ -14,7 +14,6 @@ VMPROF_API vmprof_status vmprof_lua_label(struct lua_State* L, const char* key, 
   return VMPROF_OFF;
 }
 VMPROF_API int vmprof_lua_open(struct lua_State* L) { return 0; }
-VMPROF_API int vmprof_lua_launch(struct lua_State* L, const char* flags) { return VMPROF_OFF; }
 
 /* NOLINTEND(misc-unused-parameters) */
 #pragma GCC diagnostic pop

@@ -3,6 +3,8 @@
  *   VMPROF_PROBES_BASIC  timers for --trace=probes
  *   VMPROF_PROBES_USDT   those, and probes for bpftrace, SystemTap and gdb
  * or none, for the best that the system has. Of several, the first above holds.
+ *
+ * The rest is for those headers alone. One that a release wrote compiles with every later one.
  */
 #ifndef VMPROF_VMPROF_PROBES_H
 #define VMPROF_VMPROF_PROBES_H

@@ -79,6 +79,7 @@ core_dep = declare_dependency(
 )
 
 # Signal handlers and the sampler thread outlive a dlclose, so the code must too.
+exports_map = files('api/exports.map')
 library_link_args = [
   '-Wl,--version-script=' + meson.current_source_dir() / 'api/exports.map',
   '-Wl,-z,nodelete',
@@ -89,6 +90,7 @@ vmprof_lib = shared_library(
   link_whole: core_lib,
   dependencies: model_dep,
   link_args: library_link_args,
+  link_depends: exports_map,
   version: meson.project_version(),
   install: true,
 )

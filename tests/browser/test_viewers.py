@@ -21,16 +21,16 @@ local function early() spin(0.1) end
 local function late() spin(0.1) end
 local kept = {}
 for i = 1, 200000 do kept[i] = {} end
-vmprof.mark_frame()
+vmprof.tick()
 coroutine.wrap(function()
   vmprof.label("task", '</script>"é')
   early()
 end)()
-vmprof.mark_frame()
+vmprof.tick()
 os.execute("sleep 0.1")
 for _ = 1, 10 do collectgarbage() end
 late()
-vmprof.mark_frame()
+vmprof.tick()
 """
 
 

@@ -39,7 +39,7 @@ TEST_CASE_FIXTURE(Profiled, "a profiler that is not started has nothing to do") 
 TEST_CASE_FIXTURE(Profiled, "start, pause, resume, stop and restart") {
   start();
   CHECK(vmprof_is_started(profiler) == 1);
-  CHECK(vmprof_start(profiler) == VMPROF_ERROR);
+  CHECK(vmprof_start(profiler) == VMPROF_OFF);
   work(mutator, first, 3);
   CHECK(vmprof_pause(profiler) == VMPROF_OK);
   CHECK(vmprof_poll(mutator) == 0);
@@ -106,13 +106,13 @@ TEST_CASE_FIXTURE(Profiled, "a running thread is attached by its id, and has its
 }
 
 TEST_CASE_FIXTURE(Profiled, "each thread marks frames of its own") {
-  vmprof_mark_frame(nullptr);
-  vmprof_mark_frame(profiler);
+  vmprof_tick(nullptr);
+  vmprof_tick(profiler);
   start();
   const auto play = [&](const char* name, int frames) {
     vmprof_mutator* own = vmprof_attach(profiler, name, nullptr);
     for (int frame = 0; frame <= frames; ++frame) {
-      vmprof_mark_frame(profiler);
+      vmprof_tick(profiler);
       work(own, first, 2);
     }
     vmprof_detach(profiler, own);

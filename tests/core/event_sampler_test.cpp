@@ -25,7 +25,7 @@ struct Allocator final : Clock {
   }
   [[nodiscard]] std::int64_t cpu_ns(const ThreadHandle& /*thread*/) const override { return 0; }
   [[nodiscard]] vmprof_thread_state wait_state(const ThreadHandle& /*thread*/) const override {
-    return VMPROF_RUNNING;
+    return VMPROF_STATE_RUNNING;
   }
 
   void allocate(std::int64_t size) {

@@ -28,16 +28,16 @@ TEST_CASE("a thread's system call tells what it waits for") {
   const auto state_in = [](long call, const char* arguments) {
     return parse_wait_state(std::to_string(call) + " " + arguments + " 0x0 0x7ffc 0x7f10\n");
   };
-  CHECK(parse_wait_state("running\n") == VMPROF_RUNNABLE);
-  CHECK(parse_wait_state("-1 0x7ffc 0x7f10\n") == VMPROF_WAITING_IO);
-  CHECK(state_in(SYS_read, "0x0 0x7f00") == VMPROF_WAITING_IO);
-  CHECK(state_in(SYS_clock_nanosleep, "0x1 0x0") == VMPROF_SLEEPING);
-  CHECK(state_in(SYS_futex, "0x7f00 0x80") == VMPROF_WAITING_LOCK);
-  CHECK(state_in(SYS_flock, "0x3 0x2") == VMPROF_WAITING_LOCK);
-  CHECK(state_in(SYS_ppoll, "0x7f00 0xa") == VMPROF_WAITING_IO);
-  CHECK(state_in(SYS_ppoll, "0x7f00 0x0") == VMPROF_SLEEPING);
-  CHECK(state_in(SYS_pselect6, "0x4 0x0") == VMPROF_WAITING_IO);
-  CHECK(state_in(SYS_pselect6, "0x0 0x7f00") == VMPROF_SLEEPING);
+  CHECK(parse_wait_state("running\n") == VMPROF_STATE_RUNNABLE);
+  CHECK(parse_wait_state("-1 0x7ffc 0x7f10\n") == VMPROF_STATE_IO);
+  CHECK(state_in(SYS_read, "0x0 0x7f00") == VMPROF_STATE_IO);
+  CHECK(state_in(SYS_clock_nanosleep, "0x1 0x0") == VMPROF_STATE_SLEEPING);
+  CHECK(state_in(SYS_futex, "0x7f00 0x80") == VMPROF_STATE_LOCK);
+  CHECK(state_in(SYS_flock, "0x3 0x2") == VMPROF_STATE_LOCK);
+  CHECK(state_in(SYS_ppoll, "0x7f00 0xa") == VMPROF_STATE_IO);
+  CHECK(state_in(SYS_ppoll, "0x7f00 0x0") == VMPROF_STATE_SLEEPING);
+  CHECK(state_in(SYS_pselect6, "0x4 0x0") == VMPROF_STATE_IO);
+  CHECK(state_in(SYS_pselect6, "0x0 0x7f00") == VMPROF_STATE_SLEEPING);
 }
 
 TEST_CASE("intervals spread evenly from half the period to one and a half") {
@@ -78,8 +78,8 @@ TEST_CASE("CPU time goes to what ran, without bias around sleeps, and adds up to
   // microseconds of a sleep are a phase of their own.
   Simulation simulation(flags, {{{"after_wake"}, 440 * us},
                                 {{"work"}, 4560 * us},
-                                {{"falling_asleep"}, 8 * us, VMPROF_SLEEPING},
-                                {{"sleep"}, 2992 * us, VMPROF_SLEEPING}});
+                                {{"falling_asleep"}, 8 * us, VMPROF_STATE_SLEEPING},
+                                {{"sleep"}, 2992 * us, VMPROF_STATE_SLEEPING}});
   simulation.run(8000 * ms);
   Totals cpu = totals(simulation.recorder, "cpu");
   CHECK_FALSE(cpu.contains("sleep"));
@@ -90,11 +90,11 @@ TEST_CASE("CPU time goes to what ran, without bias around sleeps, and adds up to
 
 TEST_CASE("wall time lands on the call that waited, by state") {
   Simulation simulation("--trace=cpu,wall", {{{"work"}, 100 * ms},
-                                             {{"sleep"}, 200 * ms, VMPROF_SLEEPING},
+                                             {{"sleep"}, 200 * ms, VMPROF_STATE_SLEEPING},
                                              {{"between"}, 100 * us},
-                                             {{"read"}, 300 * ms, VMPROF_WAITING_IO},
+                                             {{"read"}, 300 * ms, VMPROF_STATE_IO},
                                              {{"between"}, 100 * us},
-                                             {{"acquire"}, 400 * ms, VMPROF_WAITING_LOCK}});
+                                             {{"acquire"}, 400 * ms, VMPROF_STATE_LOCK}});
   const std::int64_t start_ns = simulation.program.now_ns();
   // A thread that has not moved is not asked again.
   CHECK(requests_during(simulation, 1000 * ms) < 120);
@@ -112,21 +112,21 @@ TEST_CASE("wall time lands on the call that waited, by state") {
 
 TEST_CASE("short bursts of work between short waits get no more than their wall time") {
   Simulation simulation("--trace=cpu,wall", {{{"work"}, 850 * us},
-                                             {{"sleep"}, 2100 * us, VMPROF_SLEEPING},
+                                             {{"sleep"}, 2100 * us, VMPROF_STATE_SLEEPING},
                                              {{"work"}, 850 * us},
-                                             {{"poll"}, 1200 * us, VMPROF_WAITING_IO}});
+                                             {{"poll"}, 1200 * us, VMPROF_STATE_IO}});
   simulation.run(20'000 * ms);
   CHECK(totals(simulation.recorder, "wall")["work"] == within_percent(2, 6800 * ms));
 }
 
 TEST_CASE("a VM may know a thread's state better, and that it has ended") {
   Simulation simulation("--trace=cpu,wall", {{{"work"}, 100 * ms},
-                                             {{"queued"}, 200 * ms, VMPROF_WAITING_LOCK},
+                                             {{"queued"}, 200 * ms, VMPROF_STATE_LOCK},
                                              {{"between"}, 100 * us},
-                                             {{"gone"}, 300 * ms, VMPROF_SLEEPING}});
+                                             {{"gone"}, 300 * ms, VMPROF_STATE_SLEEPING}});
   simulation.vm.thread_state = [](void*, void*, vmprof_thread_state guess) {
-    if (guess == VMPROF_SLEEPING) return VMPROF_ENDED;
-    return guess == VMPROF_WAITING_LOCK ? VMPROF_WAITING_VM : guess;
+    if (guess == VMPROF_STATE_SLEEPING) return VMPROF_STATE_ENDED;
+    return guess == VMPROF_STATE_LOCK ? VMPROF_STATE_VM_LOCK : guess;
   };
   simulation.run(590 * ms);
   Totals by_state = totals(simulation.recorder, "wall", "state");
@@ -136,13 +136,13 @@ TEST_CASE("a VM may know a thread's state better, and that it has ended") {
 
 TEST_CASE("a function that says how it waits overrules the system call, but not running") {
   Simulation simulation("--trace=cpu,wall", {{{"pop"}, 100 * ms},
-                                             {{"pop"}, 200 * ms, VMPROF_SLEEPING},
+                                             {{"pop"}, 200 * ms, VMPROF_STATE_SLEEPING},
                                              {{"pop"}, 100 * us},
-                                             {{"pop"}, 300 * ms, VMPROF_WAITING_IO}});
+                                             {{"pop"}, 300 * ms, VMPROF_STATE_IO}});
   simulation.vm.describe_function = [](void*, const vmprof_frame*, const vmprof_frame*,
                                        vmprof_function_info* out) {
     out->name = "pop";
-    out->waits_as = VMPROF_WAITING_LOCK;
+    out->waits_as = VMPROF_STATE_LOCK;
   };
   simulation.run(600 * ms);
   Totals by_state = totals(simulation.recorder, "wall", "state");
@@ -162,13 +162,14 @@ TEST_CASE("the sampler leaves a processor only if it is in the way, and not in e
   Simulation apart("--trace", {{{"busy"}}});
   apart.run(200 * ms);
   CHECK(apart.program.sampler_moves == 0);
-  Simulation together("--trace", {{{"busy"}, 180 * us}, {{"busy"}, 20 * us, VMPROF_RUNNABLE}});
+  Simulation together("--trace",
+                      {{{"busy"}, 180 * us}, {{"busy"}, 20 * us, VMPROF_STATE_RUNNABLE}});
   together.run(200 * ms);
   CHECK(together.program.sampler_moves == within_percent(15, 19));
 }
 
 TEST_CASE("a thread that waits for a processor is runnable, and uses no CPU") {
-  Simulation simulation("--trace=cpu,wall", {{{"starved"}, ms, VMPROF_RUNNABLE}});
+  Simulation simulation("--trace=cpu,wall", {{{"starved"}, ms, VMPROF_STATE_RUNNABLE}});
   simulation.run(200 * ms);
   CHECK(totals(simulation.recorder, "wall", "state")["runnable"] == within_percent(1, 200 * ms));
   CHECK(totals(simulation.recorder, "cpu").empty());

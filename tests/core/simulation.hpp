@@ -19,7 +19,7 @@ inline constexpr std::int64_t ms = 1000 * us;
 struct Phase {
   ToyFunction function;
   std::int64_t duration_ns = ms;
-  vmprof_thread_state state = VMPROF_RUNNING;
+  vmprof_thread_state state = VMPROF_STATE_RUNNING;
 };
 
 class InventedProgram final : public Clock {
@@ -32,7 +32,7 @@ class InventedProgram final : public Clock {
   }
   // Like the kernel, it does not tell running from runnable.
   [[nodiscard]] vmprof_thread_state wait_state(const ThreadHandle& /*thread*/) const override {
-    return std::max(phases_[current_].state, VMPROF_RUNNABLE);
+    return std::max(phases_[current_].state, VMPROF_STATE_RUNNABLE);
   }
 
   void leave_processor() const override { ++sampler_moves; }
@@ -46,7 +46,7 @@ class InventedProgram final : public Clock {
     while (duration_ns > 0) {
       const Phase& phase = phases_[current_];
       const std::int64_t spent_ns = std::min(duration_ns, phase.duration_ns - into_phase_ns_);
-      if (phase.state == VMPROF_RUNNING) cpu_ns_ += spent_ns;
+      if (phase.state == VMPROF_STATE_RUNNING) cpu_ns_ += spent_ns;
       duration_ns -= spent_ns;
       into_phase_ns_ = (into_phase_ns_ + spent_ns) % phase.duration_ns;
       if (into_phase_ns_ == 0) current_ = (current_ + 1) % phases_.size();

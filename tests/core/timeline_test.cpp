@@ -29,7 +29,7 @@ std::vector<Phase> game(const Phase& extra) {
   for (int frame = 1; frame <= 500; ++frame) {
     phases.push_back({{"update"}, 6 * ms});
     if (frame == 250) phases.push_back(extra);
-    phases.push_back({{"vsync"}, 10 * ms, VMPROF_SLEEPING});
+    phases.push_back({{"vsync"}, 10 * ms, VMPROF_STATE_SLEEPING});
   }
   return phases;
 }
@@ -55,7 +55,7 @@ std::string report_on(std::string_view flags, const Phase& extra) {
 
 TEST_CASE("spans lie where their code ran, and hold all the time") {
   Simulation simulation("--trace=cpu,wall,timeline",
-                        {{{"work"}, 30 * ms}, {{"nap"}, 70 * ms, VMPROF_SLEEPING}});
+                        {{{"work"}, 30 * ms}, {{"nap"}, 70 * ms, VMPROF_STATE_SLEEPING}});
   simulation.run(1000 * ms);
   const Profile profile = profile_of(simulation);
   std::array<std::int64_t, 3> sums{};
@@ -83,7 +83,7 @@ TEST_CASE("a stutter in one frame of 500 is named, with no channel of its own") 
 }
 
 TEST_CASE("a frame that waits says so, and names the wait under `wall`") {
-  const Phase wait{{"read_save"}, 50 * ms, VMPROF_WAITING_IO};
+  const Phase wait{{"read_save"}, 50 * ms, VMPROF_STATE_IO};
   CHECK(contains(report_on("--trace", wait), "not on a processor"));
   CHECK(contains(report_on("--trace=cpu,wall", wait), " 0  read_save"));
   CHECK(contains(report_on("--trace", {{"little"}, ms}), "No frame took much longer"));

@@ -14,9 +14,10 @@ def test_a_library_exports_exactly_its_header(build_dir, declared_in, header, fo
     if header == "vmprof.h":
         functions.add("vmprof_probes_epoch")  # the one variable
     shared, archive = build_dir / folder / f"{name}.so", build_dir / f"packaging/{name}.a"
-    assert symbols("--dynamic", "--defined-only", shared) == functions
+    exported = symbols("--dynamic", "--defined-only", "--without-symbol-versions", shared)
+    assert {name for name in exported if not name.startswith("VMPROF_1.")} == functions
     assert symbols("--extern-only", "--defined-only", archive) - {"_.stapsdt.base"} == functions
-    assert f"soname: [{name}.so.0]" in output_of("readelf", "--dynamic", shared)
+    assert f"soname: [{name}.so.1]" in output_of("readelf", "--dynamic", shared)
 
 
 @pytest.mark.parametrize("is_static", [False, True])

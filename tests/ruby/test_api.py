@@ -182,7 +182,7 @@ Thread.new do
   501.times do |frame|
     Work.seconds(0.0005)
     autosave if frame == 321
-    Vmprof.mark_frame
+    Vmprof.tick
   end
 end.join
 """

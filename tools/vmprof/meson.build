@@ -4,6 +4,7 @@ configure_file(
   input: 'layout.hpp.in',
   output: 'layout.hpp',
   configuration: {
+    'version': meson.project_version(),
     'built_command': meson.current_build_dir(),
     'built_tools': meson.current_build_dir() / 'vmprof-tools',
     'built_lua_preload': lua_preload.full_path(),

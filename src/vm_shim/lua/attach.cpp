@@ -85,12 +85,13 @@ int furnish(lua_State* L) {
 }
 
 vmprof_status check_lua(lua_State* L) {
-  if (!is_lua_54() || lua_version(L) != LUA_VERSION_NUM) return vmprof_fail(other_lua_message);
+  if (!is_lua_54() || lua_version(L) != LUA_VERSION_NUM) return vmprof_set_error(other_lua_message);
   if (const char* part = calibration().mismatch) {
-    return vmprof_fail((std::string("this Lua cannot be profiled: it differs from Lua 5.4.4 to "
-                                    "5.4.8 in the private layout of its ") +
-                        part)
-                           .c_str());
+    return vmprof_set_error(
+        (std::string("this Lua cannot be profiled: it differs from Lua 5.4.4 to "
+                     "5.4.8 in the private layout of its ") +
+         part)
+            .c_str());
   }
   return VMPROF_OK;
 }
@@ -100,7 +101,7 @@ vmprof_status attach_or_throw(lua_State* L) {
   Global* global = inside(L)->global;
   // A closing state accepts no new finalizer, so it would never be detached.
   if ((global->gc_stop & ~Global::stopped_by_user) != 0) {
-    return vmprof_fail("a Lua state cannot be attached from a finalizer");
+    return vmprof_set_error("a Lua state cannot be attached from a finalizer");
   }
   if (lua_checkstack(L, 1) == 0) throw std::bad_alloc();
   lua_pushcfunction(L, furnish);
@@ -141,7 +142,7 @@ vmprof_status attach_state(lua_State* L) {
   try {
     status = attach_or_throw(L);
   } catch (const std::exception& error) {
-    vmprof_fail(error.what());
+    vmprof_set_error(error.what());
   }
   errno = saved_errno;
   return status;
@@ -179,7 +180,7 @@ vmprof_profiler* vmprof_lua_profiler() {
     static World& world = World::create(callbacks(), thread_events);
     return world.profiler();
   } catch (const std::exception& error) {
-    vmprof_fail(error.what());
+    vmprof_set_error(error.what());
     return nullptr;
   }
 }
@@ -187,24 +188,11 @@ vmprof_profiler* vmprof_lua_profiler() {
 vmprof_status vmprof_lua_attach(lua_State* L, int* argc, char** argv) {
   vmprof_profiler* profiler = vmprof_lua_profiler();
   if (profiler == nullptr) return VMPROF_ERROR;
-  // VMPROF is read once, so that a later state does not put it over the command line.
-  static std::atomic<bool> has_read_flags{false};
-  const bool reads_flags = !has_read_flags.exchange(true) || argc != nullptr;
-  const vmprof_status asked = reads_flags ? vmprof_take_flags(profiler, argc, argv, nullptr)
-                                          : vmprof_configure(profiler, "");
+  // A later state must not put VMPROF over the flags that have been given.
+  vmprof_status asked = vmprof_configure(profiler, "");
+  if (argc != nullptr || asked == VMPROF_OFF)
+    asked = vmprof_take_flags(profiler, argc, argv, nullptr);
   return asked == VMPROF_OK ? attach_and_start(L) : asked;
-}
-
-int vmprof_lua_launch(lua_State* L, const char* flags) {
-  vmprof_profiler* profiler = vmprof_lua_profiler();
-  vmprof_status status = profiler == nullptr ? VMPROF_ERROR : VMPROF_OK;
-  if (status == VMPROF_OK) {
-    vmprof_stop_on_termination(profiler);
-    status = vmprof_configure(profiler, flags);
-  }
-  if (status == VMPROF_OK) status = attach_and_start(L);
-  if (status == VMPROF_ERROR && profiler != nullptr) vmprof_warn(profiler, vmprof_error());
-  return status;
 }
 
 vmprof_status vmprof_lua_label(lua_State* L, const char* key, const char* value) {

@@ -39,6 +39,7 @@ lua_shim_lib = shared_library(
   link_whole: lua_shim_objects,
   dependencies: [vmprof_dep, dependency('threads')],
   link_args: library_link_args,
+  link_depends: exports_map,
   override_options: ['b_lundef=false'],
   version: meson.project_version(),
   install: true,

@@ -1,5 +1,6 @@
 // The `vmprof` module. Lua's errors jump past destructors, so none is pending when one is raised.
 #include <array>
+#include <cstring>
 #include <string_view>
 
 #include "vm_shim/lua/attach.hpp"
@@ -24,8 +25,16 @@ int push_status(lua_State* L, vmprof_status status) {
   return 1;
 }
 
+// C would take a path or flags to end at a NUL, and so act on something else.
+const char* check_c_string(lua_State* L, int argument) {
+  std::size_t size = 0;
+  const char* text = luaL_checklstring(L, argument, &size);
+  luaL_argcheck(L, std::strlen(text) == size, argument, "string contains zeros");
+  return text;
+}
+
 int start(lua_State* L) {
-  const char* flags = luaL_optstring(L, 1, "");
+  const char* flags = luaL_opt(L, check_c_string, 1, "");
   vmprof_profiler* profiler = vmprof_lua_profiler();
   if (attach_state(L) == VMPROF_ERROR) return raise_last_error(L);
   if (vmprof_is_started(profiler) != 0) return push_status(L, VMPROF_OFF);
@@ -43,12 +52,17 @@ int control(lua_State* L) {
   return push_status(L, operation(vmprof_lua_profiler()));
 }
 
-int save(lua_State* L) {
-  return push_status(L, vmprof_save(vmprof_lua_profiler(), luaL_checkstring(L, 1)));
+int is_started(lua_State* L) {
+  lua_pushboolean(L, vmprof_is_started(vmprof_lua_profiler()));
+  return 1;
 }
 
-int mark_frame(lua_State* /*L*/) {
-  vmprof_mark_frame(vmprof_lua_profiler());
+int save(lua_State* L) {
+  return push_status(L, vmprof_save(vmprof_lua_profiler(), check_c_string(L, 1)));
+}
+
+int tick(lua_State* /*L*/) {
+  vmprof_tick(vmprof_lua_profiler());
   return 0;
 }
 
@@ -133,15 +147,16 @@ int vmprof_lua_open(lua_State* L) {
   using namespace vmprof::lua;
   if (!is_lua_54()) return luaL_error(L, "vmprof: %s", other_lua_message);
   if (vmprof_lua_profiler() == nullptr) return raise_last_error(L);
-  static constexpr std::array<luaL_Reg, 15> functions{
+  static constexpr std::array<luaL_Reg, 16> functions{
       {{"start", start},
        {"pause", control<vmprof_pause>},
        {"resume", control<vmprof_resume>},
        {"stop", control<vmprof_stop>},
+       {"is_started", is_started},
        {"report", report},
        {"save", save},
        {"label", label},
-       {"mark_frame", mark_frame},
+       {"tick", tick},
        {"progress", progress<vmprof_progress>},
        {"progress_begin", progress<vmprof_progress_begin>},
        {"progress_end", progress<vmprof_progress_end>},
@@ -152,9 +167,11 @@ int vmprof_lua_open(lua_State* L) {
   luaL_newmetatable(L, label_scope_type);
   lua_pushcfunction(L, close_label_scope);
   lua_setfield(L, -2, "__close");
-  lua_createtable(L, 0, functions.size());
+  lua_createtable(L, 0, functions.size() + 1);
   luaL_setfuncs(L, functions.data(), 0);
   push_zone_function(L);
   lua_setfield(L, -2, "zone");
+  lua_pushliteral(L, VMPROF_VERSION);
+  lua_setfield(L, -2, "VERSION");
   return 1;
 }

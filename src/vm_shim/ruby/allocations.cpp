@@ -11,7 +11,7 @@
 namespace vmprof::ruby {
 namespace {
 
-constexpr std::uint32_t memory_channels = VMPROF_ALLOC | VMPROF_HEAP;
+constexpr std::uint32_t memory_channels = VMPROF_CHANNEL_ALLOC | VMPROF_CHANNEL_HEAP;
 
 // 0 for the VM's own objects, which are hidden or keep something else where a class would be.
 VALUE class_of(VALUE object) {
@@ -50,7 +50,7 @@ void on_new_object(VALUE /*data*/, rb_trace_arg_t* event) {
 }
 
 void on_freed_object(VALUE /*data*/, rb_trace_arg_t* event) {
-  vmprof_freed(profiler(), reinterpret_cast<void*>(rb_tracearg_object(event)));
+  vmprof_allocation_freed(profiler(), reinterpret_cast<void*>(rb_tracearg_object(event)));
 }
 
 constinit Hook new_objects(on_new_object, RUBY_INTERNAL_EVENT_NEWOBJ);
@@ -60,7 +60,7 @@ constinit Hook freed_objects(on_freed_object, RUBY_INTERNAL_EVENT_FREEOBJ);
 
 void update_allocation_hooks() {
   const std::uint32_t channels = vmprof_channels(profiler());
-  freed_objects.set_installed((channels & VMPROF_HEAP) != 0);
+  freed_objects.set_installed((channels & VMPROF_CHANNEL_HEAP) != 0);
   new_objects.set_installed((channels & memory_channels) != 0);
 }
 

@@ -64,7 +64,7 @@ void answer_lane(Thread& thread, Lane lane, int& extras_left) {
 
 Stack capture_stack(const Thread& thread, vmprof_rb_spot spot) noexcept {
   Stack stack;
-  if (vmprof_rb_thread_state(thread.native) == VMPROF_ENDED) return stack;
+  if (vmprof_rb_thread_state(thread.native) == VMPROF_STATE_ENDED) return stack;
   guarded([&] { stack.frames = walk(thread, spot); });
   const auto entry =
       std::find_if(stack.frames.rbegin(), stack.frames.rend(),

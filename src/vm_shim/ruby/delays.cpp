@@ -41,7 +41,7 @@ thread_local bool is_pausing = false;
 
 }  // namespace
 
-bool is_causal() { return (vmprof_channels(profiler()) & VMPROF_CAUSAL) != 0; }
+bool is_causal() { return (vmprof_channels(profiler()) & VMPROF_CHANNEL_CAUSAL) != 0; }
 
 void prepare_waits() {
   for (WaitingMethod& method : waiting_methods) {

@@ -56,8 +56,8 @@ VALUE resume_profile(VALUE /*self*/) { return checked(vmprof_resume(profiler()))
 
 VALUE stop_profile(VALUE /*self*/) { return checked(stop()); }
 
-VALUE mark_frame(VALUE /*self*/) {
-  vmprof_mark_frame(profiler());
+VALUE tick(VALUE /*self*/) {
+  vmprof_tick(profiler());
   return Qnil;
 }
 
@@ -114,6 +114,7 @@ VALUE before_ractor(VALUE /*self*/) {
 void define_module() {
   const VALUE outer = rb_define_module("Vmprof");
   error_class = rb_define_class_under(outer, "Error", rb_eStandardError);
+  rb_define_const(outer, "VERSION", rb_obj_freeze(rb_usascii_str_new_cstr(VMPROF_VERSION)));
   if (!create_profiler()) checked(VMPROF_ERROR);
   rb_define_singleton_method(outer, "zone", run_zone, 1);
   const VALUE native = rb_define_module_under(outer, "Native");
@@ -125,7 +126,7 @@ void define_module() {
   rb_define_singleton_method(native, "stop", stop_profile, 0);
   rb_define_singleton_method(native, "save", save, 1);
   rb_define_singleton_method(native, "report", report, 0);
-  rb_define_singleton_method(native, "mark_frame", mark_frame, 0);
+  rb_define_singleton_method(native, "tick", tick, 0);
   rb_define_singleton_method(native, "causal?", is_causal_on, 0);
   rb_define_singleton_method(native, "progress", progress<vmprof_progress>, 1);
   rb_define_singleton_method(native, "progress_begin", progress<vmprof_progress_begin>, 1);

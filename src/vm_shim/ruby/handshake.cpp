@@ -81,12 +81,12 @@ void begin_round(void* /*context*/) {
 }
 
 vmprof_thread_state thread_state(void* /*context*/, void* thread, vmprof_thread_state guess) {
-  if (guess == VMPROF_RUNNING) return guess;
+  if (guess == VMPROF_STATE_RUNNING) return guess;
   const std::scoped_lock gate(threads().gate());
   const Thread& asked = *static_cast<Thread*>(thread);
-  if (asked.mutator == nullptr) return VMPROF_ENDED;
+  if (asked.mutator == nullptr) return VMPROF_STATE_ENDED;
   const vmprof_thread_state known = vmprof_rb_thread_state(asked.native);
-  return known == VMPROF_RUNNING ? guess : known;
+  return known == VMPROF_STATE_RUNNING ? guess : known;
 }
 
 void request(void* /*context*/, void* thread, vmprof_thread_state state) {
@@ -94,7 +94,7 @@ void request(void* /*context*/, void* thread, vmprof_thread_state state) {
   Thread& asked = *static_cast<Thread*>(thread);
   if (asked.mutator == nullptr) return;
   has_requested_since_freeze = true;
-  if (state == VMPROF_RUNNING) last_activity_ns = now_ns();
+  if (state == VMPROF_STATE_RUNNING) last_activity_ns = now_ns();
   const bool is_holder = vmprof_rb_holds_vm_lock(asked.native);
   const vmprof_rb_spot spot = is_holder ? vmprof_rb_peek(asked.native) : vmprof_rb_spot{};
   asked.spot.put(spot);

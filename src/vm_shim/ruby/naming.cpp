@@ -116,10 +116,10 @@ std::string name_of(VALUE function) {
 
 vmprof_thread_state wait_in(std::string_view name) {
   const auto is_among = [&](const auto& names) { return std::ranges::count(names, name) > 0; };
-  if (is_among(lock_waits)) return VMPROF_WAITING_LOCK;
-  if (is_among(sleeps)) return VMPROF_SLEEPING;
+  if (is_among(lock_waits)) return VMPROF_STATE_LOCK;
+  if (is_among(sleeps)) return VMPROF_STATE_SLEEPING;
   const bool is_io = name.starts_with("IO#") || name.starts_with("IO.") || is_among(child_waits);
-  return is_io ? VMPROF_WAITING_IO : VMPROF_RUNNING;
+  return is_io ? VMPROF_STATE_IO : VMPROF_STATE_RUNNING;
 }
 
 }  // namespace

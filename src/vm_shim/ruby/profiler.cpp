@@ -153,12 +153,12 @@ vmprof_profiler* profiler() { return the_profiler; }
 vmprof_status start() {
   if (!is_prepared && refusal == nullptr) prepare();
   if (refusal == nullptr) attach_running_threads();
-  if (refusal != nullptr) return vmprof_fail(refusal);
+  if (refusal != nullptr) return vmprof_set_error(refusal);
   const vmprof_status status = vmprof_start(the_profiler);
   refuse_unseen_waits();
   update_allocation_hooks();
   update_event_probes();
-  if ((vmprof_channels(the_profiler) & VMPROF_NATIVE) != 0) {
+  if ((vmprof_channels(the_profiler) & VMPROF_CHANNEL_NATIVE) != 0) {
     vmprof_warn(the_profiler,
                 "the native channel shows nothing for Ruby; C methods have no frames above them");
   }

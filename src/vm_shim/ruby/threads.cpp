@@ -55,7 +55,7 @@ void Threads::detach(VALUE object) {
 void Threads::detach_ended() {
   for (auto next = all_.begin(); next != all_.end();) {
     const Thread& thread = *(next++)->second;
-    if (vmprof_rb_thread_state(thread.native) == VMPROF_ENDED) detach(thread.object);
+    if (vmprof_rb_thread_state(thread.native) == VMPROF_STATE_ENDED) detach(thread.object);
   }
 }
 

@@ -54,7 +54,7 @@ struct Thread {
   std::atomic<bool> has_lanes{false};
 
   // Written by the VM lock's hooks, where Ruby has them.
-  std::atomic<vmprof_thread_state> reported_state{VMPROF_RUNNING};
+  std::atomic<vmprof_thread_state> reported_state{VMPROF_STATE_RUNNING};
 
   // Written under the VM lock.
   std::string name;  // empty if it has none

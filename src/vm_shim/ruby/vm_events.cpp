@@ -138,7 +138,8 @@ void replace_loaders() {
 }  // namespace
 
 void update_event_probes() {
-  const bool is_wanted = VMPROF_HAS_TIMERS && (vmprof_channels(profiler()) & VMPROF_PROBES) != 0;
+  const bool is_wanted =
+      VMPROF_HAS_TIMERS && (vmprof_channels(profiler()) & VMPROF_CHANNEL_PROBES) != 0;
   gc_events.set_installed(is_wanted);
   if (!is_wanted) return;
   gc_phase = current_gc_phase();

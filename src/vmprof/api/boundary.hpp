@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstring>
 #include <exception>
+#include <string>
 
 #include "vmprof/lifecycle/profiler.hpp"
 #include "vmprof/profile/error.hpp"
@@ -32,19 +33,36 @@ bool attempt(Work&& work) noexcept {
   return succeeded;
 }
 
+// The same for work on a profiler, which a host may have failed to create.
+template <typename Work>
+bool attempt_on(const vmprof_profiler* profiler, Work&& work) noexcept {
+  return profiler != nullptr && attempt(work);
+}
+
+// For a caller that will ask why.
+inline void require(const void* argument, const char* what) {
+  if (argument == nullptr) throw Error(std::string(what) + " is NULL");
+}
+
 // For work that returns whether there was anything to do.
 template <typename Work>
-vmprof_status status_of(Work&& work) noexcept {
+vmprof_status status_of(const vmprof_profiler* profiler, Work&& work) noexcept {
   bool did_something = false;
-  if (!attempt([&] { did_something = work(); })) return VMPROF_ERROR;
+  const bool succeeded = attempt([&] {
+    require(profiler, "the profiler");
+    did_something = work();
+  });
+  if (!succeeded) return VMPROF_ERROR;
   return did_something ? VMPROF_OK : VMPROF_OFF;
 }
 
-// The caller's struct may be from an older header, and so shorter.
+// The caller's struct may be from an older header, and so shorter, or from a newer one.
 template <typename Struct>
 Struct widened(const Struct* given) {
-  if (given == nullptr || given->struct_size < sizeof(given->struct_size)) {
-    throw Error("a struct is missing, or its struct_size is not set");
+  require(given, "the struct");
+  // Any other size would leave half a pointer.
+  if (given->struct_size == 0 || given->struct_size % alignof(Struct) != 0) {
+    throw Error("struct_size must be set to the struct's sizeof");
   }
   Struct whole{};
   std::memcpy(&whole, given, std::min(given->struct_size, sizeof(Struct)));

@@ -10,6 +10,7 @@ void vmprof_probe_end(vmprof_probe* probe) { SpanTimer::end(*probe); }
 
 int vmprof_zone_begin(vmprof_zone* zone, const char* name, size_t size) {
   *zone = {};
+  if (name == nullptr) size = 0;
   return are_zones_wanted() && attempt([&] { begin_zone(*zone, {name, size}); }) ? 1 : 0;
 }
 

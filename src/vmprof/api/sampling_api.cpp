@@ -4,7 +4,10 @@ using namespace vmprof;
 
 vmprof_mutator* vmprof_attach(vmprof_profiler* profiler, const char* name, void* context) {
   vmprof_mutator* mutator = nullptr;
-  attempt([&] { mutator = &profiler->attach(name, context); });
+  attempt([&] {
+    require(profiler, "the profiler");
+    mutator = &profiler->attach(name, context);
+  });
   return mutator;
 }
 
@@ -12,6 +15,7 @@ vmprof_mutator* vmprof_attach_thread(vmprof_profiler* profiler, int32_t tid, con
                                      void* context) {
   vmprof_mutator* mutator = nullptr;
   attempt([&] {
+    require(profiler, "the profiler");
     const ThreadHandle thread = ThreadHandle::of(tid);
     if (tid <= 0 || system_clock().cpu_ns(thread) < 0) throw Error("there is no such thread");
     mutator = &profiler->attach(thread, name, context);
@@ -20,7 +24,7 @@ vmprof_mutator* vmprof_attach_thread(vmprof_profiler* profiler, int32_t tid, con
 }
 
 void vmprof_detach(vmprof_profiler* profiler, vmprof_mutator* mutator) {
-  if (mutator != nullptr) attempt([&] { profiler->detach(mutator_of(mutator)); });
+  if (mutator != nullptr) attempt_on(profiler, [&] { profiler->detach(mutator_of(mutator)); });
 }
 
 uint32_t vmprof_sample_begin(vmprof_mutator* mutator) { return mutator_of(mutator).begin(); }
@@ -49,6 +53,7 @@ void vmprof_add_cost(vmprof_mutator* mutator, int64_t nanoseconds) {
 
 [[gnu::noinline]] void vmprof_sample_machine(vmprof_mutator* mutator, vmprof_machine_source source,
                                              const void* ucontext) {
+  if (source > VMPROF_MACHINE_UNCHANGED) return;
   Registers registers;
   if (source == VMPROF_MACHINE_SIGNAL) {
     if (ucontext == nullptr) return;
@@ -63,7 +68,7 @@ void vmprof_add_cost(vmprof_mutator* mutator, int64_t nanoseconds) {
 }
 
 void vmprof_hide_code(vmprof_profiler* profiler, uintptr_t first, uintptr_t last) {
-  attempt([&] { profiler->recorder().hide_code(first, last); });
+  attempt_on(profiler, [&] { profiler->recorder().hide_code(first, last); });
 }
 
 int vmprof_sample_push_cached(vmprof_mutator* mutator, vmprof_native_token* token) {
@@ -79,7 +84,7 @@ vmprof_labels vmprof_labels_with(vmprof_profiler* profiler, vmprof_labels base, 
                                  const char* value) {
   vmprof_labels labels = base;
   if (key == nullptr) return base;
-  attempt([&] { labels = profiler->label_sets().with(base, key, value); });
+  attempt_on(profiler, [&] { labels = profiler->label_sets().with(base, key, value); });
   return labels;
 }
 
@@ -87,32 +92,33 @@ vmprof_labels vmprof_set_labels(vmprof_mutator* mutator, vmprof_labels labels) {
   return mutator_of(mutator).set_labels(labels);
 }
 
-void vmprof_mark_frame(vmprof_profiler* profiler) {
-  if (profiler != nullptr) attempt([&] { profiler->frames().mark(); });
+void vmprof_tick(vmprof_profiler* profiler) {
+  attempt_on(profiler, [&] { profiler->frames().mark(); });
 }
 
 void vmprof_mark_referenced_cells(vmprof_profiler* profiler, vmprof_visit_fn visit, void* context) {
-  attempt([&] { profiler->recorder().mark(visit, context); });
+  attempt_on(profiler, [&] { profiler->recorder().mark(visit, context); });
 }
 
 void vmprof_collection_begin(vmprof_profiler* profiler) {
-  attempt([&] { profiler->recorder().count_collections(+1); });
+  attempt_on(profiler, [&] { profiler->recorder().count_collections(+1); });
 }
 
 void vmprof_collection_end(vmprof_profiler* profiler) {
-  attempt([&] { profiler->recorder().count_collections(-1); });
+  attempt_on(profiler, [&] { profiler->recorder().count_collections(-1); });
 }
 
 void vmprof_name_samples(vmprof_profiler* profiler) {
-  attempt([&] { profiler->recorder().name_samples(); });
+  attempt_on(profiler, [&] { profiler->recorder().name_samples(); });
 }
 
 void vmprof_forget_cell(vmprof_profiler* profiler, vmprof_cell cell) {
-  attempt([&] { profiler->recorder().forget(cell); });
+  attempt_on(profiler, [&] { profiler->recorder().forget(cell); });
 }
 
 const char* vmprof_source_line(vmprof_profiler* profiler, const char* file, int32_t line) {
   const char* text = nullptr;
-  attempt([&] { text = profiler->recorder().source_line(file, line); });
+  if (file == nullptr) return nullptr;
+  attempt_on(profiler, [&] { text = profiler->recorder().source_line(file, line); });
   return text;
 }

@@ -75,7 +75,7 @@ void Participants::end_wait(bool was_woken) {
 
 void Participants::release_vm_lock(vmprof_wait_kind kind) {
   const pid_t thread = gettid();
-  if (static_cast<unsigned>(kind) > VMPROF_WAIT_OTHER) kind = VMPROF_WAIT_OTHER;
+  if (kind > VMPROF_WAIT_OTHER) kind = VMPROF_WAIT_OTHER;
   with_books(
       [&](Books& books, std::int64_t now_ns) { books.delays.begin_wait(thread, kind, now_ns); });
 }

@@ -46,12 +46,14 @@ void Profiler::begin_session(const Options& options) {
   inbox_.should_stop = false;
   thread_ = std::make_unique<SamplerThread>(inbox_.doorbell, [this] { return step(); });
   last_options_ = options;
-  channels_ =
-      (options.channels.cpu ? VMPROF_CPU : 0) | (options.channels.wall ? VMPROF_WALL : 0) |
-      (options.channels.native ? VMPROF_NATIVE : 0) | (options.channels.alloc ? VMPROF_ALLOC : 0) |
-      (options.channels.heap ? VMPROF_HEAP : 0) |
-      (options.channels.timeline ? VMPROF_TIMELINE : 0) |
-      (options.channels.probes ? VMPROF_PROBES : 0) | (options.channels.causal ? VMPROF_CAUSAL : 0);
+  channels_ = (options.channels.cpu ? VMPROF_CHANNEL_CPU : 0) |
+              (options.channels.wall ? VMPROF_CHANNEL_WALL : 0) |
+              (options.channels.native ? VMPROF_CHANNEL_NATIVE : 0) |
+              (options.channels.alloc ? VMPROF_CHANNEL_ALLOC : 0) |
+              (options.channels.heap ? VMPROF_CHANNEL_HEAP : 0) |
+              (options.channels.timeline ? VMPROF_CHANNEL_TIMELINE : 0) |
+              (options.channels.probes ? VMPROF_CHANNEL_PROBES : 0) |
+              (options.channels.causal ? VMPROF_CHANNEL_CAUSAL : 0);
   session_ = std::move(session);
   inbox_.is_started = true;
   announce_channels();
@@ -88,7 +90,7 @@ bool Profiler::start() {
   configure([&](const Options& options) { is_native = options.channels.native; });
   if (is_native) load_native_channel();
   const std::scoped_lock control(control_);
-  if (is_started()) throw Error("the profiler is already started");
+  if (is_started()) return false;
   end_thread();  // of a session that ended by itself
   const std::scoped_lock lock(mutex_);
   if (!next_options_.enabled) return false;

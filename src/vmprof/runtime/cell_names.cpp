@@ -1,5 +1,7 @@
 #include "vmprof/runtime/cell_names.hpp"
 
+#include "vmprof/runtime/out_struct.hpp"
+
 namespace vmprof {
 namespace {
 
@@ -41,17 +43,17 @@ CellNames::KnownFunction& CellNames::function_of(const vmprof_frame& frame,
   if (const auto known = functions_.find(frame.cell); known != functions_.end()) {
     return known->second;
   }
-  vmprof_function_info info{};
-  vm_.describe_function(vm_.context, &frame, caller, &info);
+  OutStruct<vmprof_function_info> info;
+  vm_.describe_function(vm_.context, &frame, caller, &info.known);
   const bool is_native = frame.kind == VMPROF_FRAME_NATIVE;
   return functions_[frame.cell] =
-             intern(info, is_native ? FunctionKind::builtin : FunctionKind::script);
+             intern(info.known, is_native ? FunctionKind::builtin : FunctionKind::script);
 }
 
 LocationId CellNames::locate_machine_code(const std::string& name, const std::string& file,
                                           std::int32_t first_line, std::int32_t line) {
   const KnownFunction function =
-      intern({name.c_str(), file.c_str(), first_line, 0, 0, {}}, FunctionKind::machine);
+      intern({name.c_str(), file.c_str(), first_line, 0, {}, 0}, FunctionKind::machine);
   if (function.is_redacted) return profile_.placeholder(redacted);
   const LocationId location = profile_.intern(Location{.function = function.id, .line = line});
   if (const char* text = sources_.line(file, line)) profile_.set_source_line(location, text);
@@ -63,7 +65,8 @@ LocationId CellNames::describe_location(const KnownFunction& function, const vmp
       frame.offset == VMPROF_NO_OFFSET) {
     return profile_.intern(Location{.function = function.id});
   }
-  vmprof_instruction_info info{};
+  OutStruct<vmprof_instruction_info> out;
+  vmprof_instruction_info& info = out.known;
   info.offset = frame.offset;
   if (vm_.describe_instruction != nullptr) {
     vm_.describe_instruction(vm_.context, frame.cell, frame.offset, &info);
@@ -119,7 +122,7 @@ void CellNames::locate(std::span<const vmprof_frame> frames, LocatedStack& stack
     stack.native_code.push_back(is_native ? function_of(frames[i], nullptr).code : 0);
   }
   const bool is_in_function = !frames.empty() && frames[0].kind <= VMPROF_FRAME_NATIVE;
-  stack.waits_as = is_in_function ? function_of(frames[0], nullptr).waits_as : VMPROF_RUNNING;
+  stack.waits_as = is_in_function ? function_of(frames[0], nullptr).waits_as : VMPROF_STATE_RUNNING;
   if (frames.empty() || frames.back().kind == VMPROF_FRAME_GC) {
     stack.locations.push_back(profile_.placeholder("[host]"));
     stack.native_code.push_back(0);

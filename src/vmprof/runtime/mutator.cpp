@@ -123,7 +123,7 @@ Weight Mutator::share_of_lane() const {
   if (lane_period_ns_ <= 0) return share;
   share.cpu_ns = std::max<std::int64_t>(
       1, lane_period_ns_ + (share.cpu_ns - lane_period_ns_) / settling_samples);
-  share.wall_ns[VMPROF_RUNNING] = share.cpu_ns;
+  share.wall_ns[VMPROF_STATE_RUNNING] = share.cpu_ns;
   return share;
 }
 

@@ -12,7 +12,7 @@
 
 namespace vmprof {
 
-inline constexpr std::size_t thread_state_count = VMPROF_WAITING_VM + 1;
+inline constexpr std::size_t thread_state_count = VMPROF_STATE_VM_LOCK + 1;
 
 // The time that a sample stands for.
 struct Weight {

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "vmprof/runtime/out_struct.hpp"
 #include "vmprof/runtime/wait_state.hpp"
 
 namespace vmprof {
@@ -41,9 +42,9 @@ void add_unless_present(std::vector<Label>& labels, Label label) {
 // Gives all blocked time to `waits_as`, if that is a way to be blocked.
 auto wall_by_state(const Weight& weight, vmprof_thread_state waits_as) {
   auto wall_ns = weight.wall_ns;
-  if (waits_as < VMPROF_SLEEPING || waits_as > VMPROF_WAITING_LOCK) return wall_ns;
+  if (waits_as < VMPROF_STATE_SLEEPING || waits_as > VMPROF_STATE_LOCK) return wall_ns;
   std::int64_t blocked_ns = 0;
-  for (const auto state : {VMPROF_SLEEPING, VMPROF_WAITING_IO, VMPROF_WAITING_LOCK}) {
+  for (const auto state : {VMPROF_STATE_SLEEPING, VMPROF_STATE_IO, VMPROF_STATE_LOCK}) {
     blocked_ns += std::exchange(wall_ns[state], 0);
   }
   wall_ns[waits_as] = blocked_ns;
@@ -102,7 +103,8 @@ std::span<const vmprof_frame> SampleFolder::walk_chains(std::span<const vmprof_f
     }
     vmprof_heap_frame callee{nullptr, frame.cell, frame.offset, 0};
     for (std::size_t i = 0; callee.caller != nullptr && i < max_chain_length; ++i) {
-      vmprof_heap_frame read{};
+      OutStruct<vmprof_heap_frame> out;
+      vmprof_heap_frame& read = out.known;
       vm_.read_frame(vm_.context, callee.caller, &read);
       vmprof_frame walked{read.function, callee.call_offset, VMPROF_FRAME_SCRIPT, 0};
       if (read.is_native != 0) walked = {read.function, VMPROF_NO_OFFSET, VMPROF_FRAME_NATIVE, 0};
@@ -220,7 +222,7 @@ void SampleFolder::add(const NamedStack& stack, pid_t tid, const Weight& weight,
       static_cast<std::size_t>(std::ranges::max_element(wall_ns) - wall_ns.begin());
   std::int64_t start_ns = end_ns - std::reduce(wall_ns.begin(), wall_ns.end());
   for (std::size_t state = 0; state < thread_state_count; ++state) {
-    const std::int64_t cpu_ns = state == VMPROF_RUNNING ? weight.cpu_ns : 0;
+    const std::int64_t cpu_ns = state == VMPROF_STATE_RUNNING ? weight.cpu_ns : 0;
     if (state != longest && wall_ns[state] == 0 && cpu_ns == 0) continue;
     std::vector<Label> labels{
         profile_.label("state", name_of(static_cast<vmprof_thread_state>(state)))};

@@ -19,12 +19,12 @@ vmprof_thread_state state_in_call(long call, unsigned long first, unsigned long 
     case SYS_poll:
 #endif
     case SYS_ppoll:  // with no descriptors, polling is a way to sleep
-      return second == 0 ? VMPROF_SLEEPING : VMPROF_WAITING_IO;
+      return second == 0 ? VMPROF_STATE_SLEEPING : VMPROF_STATE_IO;
 #ifdef SYS_select
     case SYS_select:
 #endif
     case SYS_pselect6:
-      return first == 0 ? VMPROF_SLEEPING : VMPROF_WAITING_IO;
+      return first == 0 ? VMPROF_STATE_SLEEPING : VMPROF_STATE_IO;
 #ifdef SYS_pause
     case SYS_pause:
 #endif
@@ -33,15 +33,15 @@ vmprof_thread_state state_in_call(long call, unsigned long first, unsigned long 
     case SYS_restart_syscall:
     case SYS_rt_sigsuspend:
     case SYS_rt_sigtimedwait:
-      return VMPROF_SLEEPING;
+      return VMPROF_STATE_SLEEPING;
     case SYS_futex:
     case SYS_flock:
     case SYS_fcntl:
     case SYS_semop:
     case SYS_semtimedop:
-      return VMPROF_WAITING_LOCK;
+      return VMPROF_STATE_LOCK;
     default:  // also -1: a page fault
-      return VMPROF_WAITING_IO;
+      return VMPROF_STATE_IO;
   }
 }
 
@@ -59,7 +59,7 @@ std::string read_task_file(pid_t tid, const char* name) {
 }  // namespace
 
 vmprof_thread_state parse_wait_state(std::string_view line) {
-  if (line.starts_with("running")) return VMPROF_RUNNABLE;
+  if (line.starts_with("running")) return VMPROF_STATE_RUNNABLE;
   const std::string text(line);
   char* rest = nullptr;
   const long call = std::strtol(text.c_str(), &rest, 10);
@@ -74,7 +74,8 @@ vmprof_thread_state read_wait_state(pid_t tid) {
   }
   // A process that has changed its user may read only this.
   const std::string stat = read_task_file(tid, "stat");
-  return stat.empty() || stat.find(") R ") != std::string::npos ? VMPROF_RUNNABLE : VMPROF_SLEEPING;
+  return stat.empty() || stat.find(") R ") != std::string::npos ? VMPROF_STATE_RUNNABLE
+                                                                : VMPROF_STATE_SLEEPING;
 }
 
 int parse_last_processor(std::string_view line) {

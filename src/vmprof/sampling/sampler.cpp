@@ -59,20 +59,20 @@ vmprof_thread_state Sampler::observe(const Watched& watched, std::int64_t interv
   // Asking why it waits is slow, and it may wake meanwhile.
   const auto has_run_since = [&] { return clock_.cpu_ns(thread) > cpu_ns; };
   if (used_ns == 0) {
-    if (!wall_) return VMPROF_SLEEPING;  // unused, so not worth finding out
-    if (watched.state > VMPROF_RUNNABLE && watched.was_requested) return watched.state;
+    if (!wall_) return VMPROF_STATE_SLEEPING;  // unused, so not worth finding out
+    if (watched.state > VMPROF_STATE_RUNNABLE && watched.was_requested) return watched.state;
     const vmprof_thread_state state = clock_.wait_state(thread);
-    return state == VMPROF_RUNNABLE && has_run_since() ? VMPROF_RUNNING : state;
+    return state == VMPROF_STATE_RUNNABLE && has_run_since() ? VMPROF_STATE_RUNNING : state;
   }
   const bool ran_throughout = used_ns >= interval_ns - interval_ns / 200;
-  if (ran_throughout || has_run_since()) return VMPROF_RUNNING;
+  if (ran_throughout || has_run_since()) return VMPROF_STATE_RUNNING;
   // A thread that has just run on this processor was most likely displaced by the sampler itself.
   // Anything else displaces it where the kernel finds that convenient, which is no fair sample.
   const vmprof_thread_state state = clock_.wait_state(thread);
-  if (state != VMPROF_RUNNABLE) return state;
-  if (!clock_.shares_processor(thread)) return has_run_since() ? VMPROF_RUNNING : state;
+  if (state != VMPROF_STATE_RUNNABLE) return state;
+  if (!clock_.shares_processor(thread)) return has_run_since() ? VMPROF_STATE_RUNNING : state;
   is_in_the_way_ = true;
-  return VMPROF_RUNNING;
+  return VMPROF_STATE_RUNNING;
 }
 
 // The CPU clock, not the count of samples, divides wall time into running and waiting: a sampler
@@ -82,9 +82,9 @@ Weight Sampler::weigh(Watched& watched, std::int64_t interval_ns, std::int64_t u
   const std::int64_t period_ns = pacer_.period_ns();
   const std::int64_t waited_ns = interval_ns - used_ns;
   Weight weight{.rounds = 1};
-  if (watched.state == VMPROF_RUNNING) {
+  if (watched.state == VMPROF_STATE_RUNNING) {
     weight.cpu_ns = watched.running.charge(used_ns, interval_ns, period_ns);
-    weight.wall_ns[VMPROF_RUNNING] = weight.cpu_ns;
+    weight.wall_ns[VMPROF_STATE_RUNNING] = weight.cpu_ns;
     // Unless it has just woken, what is left of the interval was spent waiting for a processor.
     const std::int64_t displaced_ns =
         was_blocked
@@ -92,7 +92,7 @@ Weight Sampler::weigh(Watched& watched, std::int64_t interval_ns, std::int64_t u
             : std::clamp<std::int64_t>(interval_ns - weight.cpu_ns, 0,
                                        std::clamp<std::int64_t>(waited_ns, 0, 8 * period_ns));
     watched.waiting.carry(waited_ns - displaced_ns);
-    weight.wall_ns[VMPROF_RUNNABLE] = displaced_ns + watched.waiting.take_excess(period_ns);
+    weight.wall_ns[VMPROF_STATE_RUNNABLE] = displaced_ns + watched.waiting.take_excess(period_ns);
   } else {
     watched.running.carry(used_ns);
     weight.wall_ns[watched.state] = watched.waiting.charge(waited_ns, interval_ns, period_ns);
@@ -107,17 +107,18 @@ void Sampler::sample(Watched& watched) {
   if (cpu_ns < 0) return;  // the thread ended without detaching
   const std::int64_t interval_ns = std::max<std::int64_t>(0, now_ns - watched.wall_ns);
   const std::int64_t used_ns = cpu_ns - watched.cpu_ns;
-  const bool was_blocked = watched.state > VMPROF_RUNNABLE;
+  const bool was_blocked = watched.state > VMPROF_STATE_RUNNABLE;
   watched.state = observe(watched, interval_ns, cpu_ns);
   watched.wall_ns = now_ns;
   watched.cpu_ns = cpu_ns;
   if (vm_.thread_state != nullptr) {
-    watched.state = vm_.thread_state(vm_.context, mutator.context(), watched.state);
-    if (watched.state >= VMPROF_ENDED) return;
+    const auto told = vm_.thread_state(vm_.context, mutator.context(), watched.state);
+    if (told <= VMPROF_STATE_ENDED) watched.state = told;
+    if (watched.state == VMPROF_STATE_ENDED) return;
   }
 
   const Weight weight = weigh(watched, interval_ns, used_ns, was_blocked);
-  if (watched.state != VMPROF_RUNNING && !wall_) return;
+  if (watched.state != VMPROF_STATE_RUNNING && !wall_) return;
 
   // A thread that has not run since its last sample is still where that sample found it.
   const bool is_unmoved = used_ns == 0 && watched.was_requested && mutator.is_answered();

@@ -39,7 +39,7 @@ class Sampler {
     // The clocks at the last round; while paused, the time from then to the pause.
     std::int64_t wall_ns = 0;
     std::int64_t cpu_ns = 0;
-    vmprof_thread_state state = VMPROF_RUNNING;
+    vmprof_thread_state state = VMPROF_STATE_RUNNING;
     bool was_requested = false;  // since it last ran
     TimeLedger running{};
     TimeLedger waiting{};

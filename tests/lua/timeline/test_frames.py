@@ -17,10 +17,10 @@ local function update(frame)
   if frame == 321 then %s end
 end
 rebuild_index()
-vmprof.mark_frame()
+vmprof.tick()
 for frame = 1, 500 do
   update(frame)
-  vmprof.mark_frame()
+  vmprof.tick()
 end
 """
 
@@ -47,7 +47,7 @@ def test_a_usual_function_that_runs_far_more_is_named(profile):
 
 
 def test_marks_do_nothing_without_a_profile(run, lua, lua_env):
-    done = run(lua, "-e", 'require("vmprof").mark_frame()', env=lua_env)
+    done = run(lua, "-e", 'require("vmprof").tick()', env=lua_env)
     assert (done.returncode, done.stderr) == (0, "")
 
 

@@ -4,6 +4,7 @@
 
 #include <string_view>
 
+#include "layout.hpp"
 #include "vmprof/options/options.hpp"
 #include "vmprof/profile/error.hpp"
 #include "vmprof/profile/parse_number.hpp"
@@ -146,7 +147,7 @@ void add_probes(CLI::App& app, ProbesRequest& request) {
 
 void define_commands(CLI::App& app, Requests& requests) {
   app.name("vmprof")->description("A sampling profiler for bytecode VMs");
-  app.set_version_flag("--version", "vmprof " VMPROF_VERSION);
+  app.set_version_flag("--version", std::string("vmprof ") + layout::version);
   add_run(app);
   add_report(app, requests.report);
   add_diff(app, requests.diff);

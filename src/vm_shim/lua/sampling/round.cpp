@@ -59,8 +59,8 @@ class Round {
  public:
   Round(Thread& thread, vmprof_thread_state state, bool can_signal, SamplerScratch& scratch)
       : thread_(thread),
-        is_running_(state == VMPROF_RUNNING),
-        is_blocked_(state > VMPROF_RUNNABLE),
+        is_running_(state == VMPROF_STATE_RUNNING),
+        is_blocked_(state > VMPROF_STATE_RUNNABLE),
         can_signal_(can_signal),
         scratch_(scratch) {}
 
@@ -249,7 +249,7 @@ class Round {
 
 void request_sample(void* /*context*/, void* thread_record, vmprof_thread_state state) {
   Thread& thread = *static_cast<Thread*>(thread_record);
-  const bool can_signal = state == VMPROF_RUNNING && keep_ticking(thread, now_ns());
+  const bool can_signal = state == VMPROF_STATE_RUNNING && keep_ticking(thread, now_ns());
   const StatesLock lock(thread);
   if (thread.mutator == nullptr) return;  // still attaching
   try {
@@ -276,7 +276,7 @@ void withdraw_request(void* /*context*/, void* thread_record) {
 // is also where a thread pays its causal delay, even one that no sample finds running.
 void look_for_moved_states(void* /*context*/) {
   const std::scoped_lock lock(World::get().lock());
-  const bool is_causal = (vmprof_channels(World::get().profiler()) & VMPROF_CAUSAL) != 0;
+  const bool is_causal = (vmprof_channels(World::get().profiler()) & VMPROF_CHANNEL_CAUSAL) != 0;
   for (State* state : World::get().states()) {
     const Thread* owner = state->owner;
     const Address error_jump = peek(state->main->error_jump);

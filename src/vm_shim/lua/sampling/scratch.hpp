@@ -14,7 +14,7 @@ inline constexpr std::uint32_t unguarded_lane = 0;
 inline constexpr std::uint32_t native_lane = 1;
 
 inline bool wants_machine_frames() {
-  return (vmprof_channels(World::get().profiler()) & VMPROF_NATIVE) != 0;
+  return (vmprof_channels(World::get().profiler()) & VMPROF_CHANNEL_NATIVE) != 0;
 }
 
 // A stretch with no call, return or allocation for this long is sampled by signal.

@@ -153,7 +153,7 @@ bool unnoticed(Work&& work) {
 
 [[gnu::noinline]] void* note_free(void* context, void* block, std::size_t old_size,
                                   std::size_t size, AllocatorSlot& slot) {
-  vmprof_freed(World::get().profiler(), block);
+  vmprof_allocation_freed(World::get().profiler(), block);
   return count_and_forward(context, block, old_size, size, slot);
 }
 
@@ -163,7 +163,7 @@ bool unnoticed(Work&& work) {
   const std::uint8_t channels = slot.memory_channels.load(relaxed);
   if (channels == 0) [[likely]]
     return forward(context, block, old_size, size, slot);
-  if (block != nullptr && (channels & VMPROF_HEAP) != 0) {
+  if (block != nullptr && (channels & VMPROF_CHANNEL_HEAP) != 0) {
     return note_free(context, block, old_size, size, slot);
   }
   return count_and_forward(context, block, old_size, size, slot);
@@ -175,7 +175,7 @@ bool unnoticed(Work&& work) {
 }
 
 std::uint8_t memory_channels(std::uint32_t channels) {
-  return static_cast<std::uint8_t>(channels & (VMPROF_ALLOC | VMPROF_HEAP));
+  return static_cast<std::uint8_t>(channels & (VMPROF_CHANNEL_ALLOC | VMPROF_CHANNEL_HEAP));
 }
 
 template <std::size_t index>

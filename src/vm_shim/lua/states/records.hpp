@@ -35,7 +35,7 @@ struct alignas(64) AllocatorSlot {
   std::atomic<std::size_t> coroutine_bytes{0};
   std::atomic<bool> host_is_plain_realloc{false};
   std::atomic<bool> last_made_an_object{false};
-  std::atomic<std::uint8_t> memory_channels{0};  // VMPROF_ALLOC and VMPROF_HEAP
+  std::atomic<std::uint8_t> memory_channels{0};  // VMPROF_CHANNEL_ALLOC and VMPROF_CHANNEL_HEAP
 
   std::atomic<struct State*> state{nullptr};
 

@@ -34,8 +34,8 @@ module Vmprof
     # Writes the profile so far, in the format of the path's ending.
     def save(path) = Native.save(File.path(path))
 
-    # Ends this thread's frame, or tick, and begins its next.
-    def mark_frame = Native.mark_frame
+    # Ends one turn of this thread's loop, such as a game's frame, and begins the next.
+    def tick = Native.tick
 
     # For the causal channel: says that a unit of work is done. With a block, the block is that
     # work, its latency is measured too, and its value is returned.

@@ -155,9 +155,9 @@ vmprof_rb_spot vmprof_rb_allocating_spot(vmprof_rb_thread thread) {
 
 vmprof_thread_state vmprof_rb_thread_state(vmprof_rb_thread thread) {
   const rb_thread_t* state = thread_of(thread);
-  if (state->status == THREAD_KILLED) return VMPROF_ENDED;
+  if (state->status == THREAD_KILLED) return VMPROF_STATE_ENDED;
   const bool waits = state->status == THREAD_RUNNABLE && !vmprof_rb_holds_vm_lock(thread);
-  return waits ? VMPROF_WAITING_VM : VMPROF_RUNNING;
+  return waits ? VMPROF_STATE_VM_LOCK : VMPROF_STATE_RUNNING;
 }
 
 VALUE vmprof_rb_thread_name(vmprof_rb_thread thread) { return thread_of(thread)->name; }

@@ -54,15 +54,15 @@ void on_vm_lock_event(rb_event_flag_t event, const rb_internal_thread_event_data
     if (is_resumed) holder = data->thread;
     if (!is_resumed && was_holder) holder = 0;
     Thread* thread = threads().find(data->thread);
-    if (thread == nullptr || thread->reported_state == VMPROF_ENDED) {
+    if (thread == nullptr || thread->reported_state == VMPROF_STATE_ENDED) {
       gate.unlock();
       // One that is ending hands its delay on to whoever joins it.
       if (was_holder && !is_resumed) vmprof_vm_lock_released(profiler(), VMPROF_WAIT_OTHER);
       return;
     }
-    thread->reported_state = event == RUBY_INTERNAL_THREAD_EVENT_READY    ? VMPROF_WAITING_VM
-                             : event == RUBY_INTERNAL_THREAD_EVENT_EXITED ? VMPROF_ENDED
-                                                                          : VMPROF_RUNNING;
+    thread->reported_state = event == RUBY_INTERNAL_THREAD_EVENT_READY    ? VMPROF_STATE_VM_LOCK
+                             : event == RUBY_INTERNAL_THREAD_EVENT_EXITED ? VMPROF_STATE_ENDED
+                                                                          : VMPROF_STATE_RUNNING;
     const pid_t tid = thread->tid;
     gate.unlock();
     if (is_causal()) report_wait(event, data->thread, tid, was_holder);
@@ -167,7 +167,7 @@ void vmprof_rb_thaw() {}  // leaving the gate does it
 
 vmprof_thread_state vmprof_rb_thread_state(vmprof_rb_thread thread) {
   const Thread* known = threads().find(layout::head_of(thread)->self);
-  return known == nullptr ? VMPROF_RUNNING : known->reported_state.load();
+  return known == nullptr ? VMPROF_STATE_RUNNING : known->reported_state.load();
 }
 
 VALUE vmprof_rb_thread_name(vmprof_rb_thread thread) {

@@ -53,7 +53,7 @@ void vmprof_rb_await_thaw(void);
 size_t vmprof_rb_slot_size(vmprof_rb_value object);
 vmprof_rb_spot vmprof_rb_allocating_spot(vmprof_rb_thread thread);
 
-// VMPROF_WAITING_VM, VMPROF_ENDED, or VMPROF_RUNNING for neither. Gated or locked.
+// VMPROF_STATE_VM_LOCK, VMPROF_STATE_ENDED, or VMPROF_STATE_RUNNING for neither. Gated or locked.
 vmprof_thread_state vmprof_rb_thread_state(vmprof_rb_thread thread);
 
 // A String or nil. Calling Thread#name would run the program's hooks and interrupts. Locked.

@@ -17,6 +17,7 @@ module Vmprof
   class Rack
     ID_SEGMENT = %r{(?<=/)(?:\d+|\h{8}(?:-\h{4}){3}-\h{12}|\h{16,})(?=[/.]|\z)}
     POINT = "request"
+    private_constant :ID_SEGMENT, :POINT
 
     def initialize(app, &route)
       @app = app
