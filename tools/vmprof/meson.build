@@ -76,6 +76,7 @@ cold_code = joined_sources + (get_option('optimization') in ['2', '3'] ? 'optimi
 vmprof_tools = executable(
   'vmprof-tools',
   'cli/command_line.cpp',
+  'cli/help.cpp',
   'cli/mistakes.cpp',
   'cli/tools_main.cpp',
   'live/serve_command.cpp',

@@ -167,13 +167,14 @@ constexpr std::array flags{
     Flag{.suffix = "",
          .value = Flag::Value::optional,
          .value_name = "CHANNEL,...",
-         .help = "what to measure: cpu, wall, native, alloc, heap, timeline, probes, causal "
+         .help = "what to measure: cpu, wall, native, alloc, heap, timeline, probes or causal "
                  "(default cpu)",
          .read = read_channels,
          .write = write_channels},
     Flag{.suffix = "-out",
          .value_name = "FILE",
-         .help = "write a .pb.gz, .pprof, .folded, .json, .html, .txt or .coz; %p: pid, %t: time",
+         .help = "write a .pb.gz, .pprof, .folded, .json, .html, .txt or .coz; %p is the pid and "
+                 "%t the start time",
          .list = &Options::outputs},
     Flag{.suffix = "-rate",
          .value_name = "HZ",
@@ -182,7 +183,7 @@ constexpr std::array flags{
          .write = write_count<&Options::rate_hz>},
     Flag{.suffix = "-budget",
          .value_name = "PERCENT",
-         .help = "thin sampling out to cost less than this, or off (default 2)",
+         .help = "sample less often rather than cost more than this, or off (default 2)",
          .read = read_budget,
          .write = write_budget},
     Flag{.suffix = "-depth",
@@ -210,12 +211,12 @@ constexpr std::array flags{
          .write = write_seconds<&Options::rotate_ns>},
     Flag{.suffix = "-paused",
          .value = Flag::Value::none,
-         .help = "wait for resume() or the signal",
+         .help = "start paused, until the program resumes or --trace-signal arrives",
          .read = read_paused,
          .write = write_paused},
     Flag{.suffix = "-signal",
          .value_name = "NAME",
-         .help = "this signal pauses and resumes (default none)",
+         .help = "pause and resume on this signal, such as USR1 or USR2 (default none)",
          .read = read_signal,
          .write = write_signal},
     Flag{.suffix = "-duration",
@@ -225,20 +226,20 @@ constexpr std::array flags{
          .write = write_seconds<&Options::duration_ns>},
     Flag{.suffix = "-target",
          .value_name = "GLOB",
-         .help = "causal: try only this FILE, FILE:LINE or kind of wait",
+         .help = "for causal, try only this FILE, FILE:LINE or kind of wait",
          .list = &Options::targets},
     Flag{.suffix = "-progress",
          .value_name = "NAME",
-         .help = "causal: count only this progress point",
+         .help = "for causal, count only this progress point",
          .list = &Options::progress},
     Flag{.suffix = "-speedups",
          .value_name = "PERCENT,...",
-         .help = "causal: try only these speedups (default all)",
+         .help = "for causal, try only these speedups, in steps of 5 (default all)",
          .read = read_speedups,
          .write = write_speedups},
     Flag{.suffix = "-seed",
          .value_name = "N",
-         .help = "causal: seed the planner (default 0, the clock)",
+         .help = "for causal, seed the random choices (default 0, the clock)",
          .read = read_count<&Options::seed, 0, 2'000'000'000>,
          .write = write_count<&Options::seed>},
 };
@@ -246,5 +247,16 @@ constexpr std::array flags{
 }  // namespace
 
 std::span<const Flag> flag_table() { return flags; }
+
+std::string flag_name(const Flag& flag, std::string_view prefix) {
+  return fmt::format("--{}{}", prefix, flag.suffix);
+}
+
+std::string flag_usage(const Flag& flag, std::string_view prefix) {
+  std::string name = flag_name(flag, prefix);
+  if (flag.value == Flag::Value::none) return name;
+  if (flag.value == Flag::Value::optional) return fmt::format("{}[={}]", name, flag.value_name);
+  return fmt::format("{}={}", name, flag.value_name);
+}
 
 }  // namespace vmprof

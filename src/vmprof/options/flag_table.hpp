@@ -28,4 +28,9 @@ struct Flag {
 
 [[nodiscard]] std::span<const Flag> flag_table();
 
+[[nodiscard]] std::string flag_name(const Flag& flag, std::string_view prefix);
+
+// The name with its value, such as --trace-rate=HZ.
+[[nodiscard]] std::string flag_usage(const Flag& flag, std::string_view prefix);
+
 }  // namespace vmprof

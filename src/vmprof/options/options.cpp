@@ -34,22 +34,11 @@ bool is_ours(std::string_view text, std::string_view prefix) {
   return name.starts_with(prefix) && (name.size() == prefix.size() || name[prefix.size()] == '-');
 }
 
-std::string full_name(const Flag& flag, std::string_view prefix) {
-  return fmt::format("--{}{}", prefix, flag.suffix);
-}
-
-std::string usage(const Flag& flag, std::string_view prefix) {
-  std::string name = full_name(flag, prefix);
-  if (flag.value == Flag::Value::none) return name;
-  if (flag.value == Flag::Value::optional) return fmt::format("{}[={}]", name, flag.value_name);
-  return fmt::format("{}={}", name, flag.value_name);
-}
-
 const Flag& find_flag(std::string_view text, std::string_view prefix) {
   const std::string typed = fmt::format("--{}", split_argument(text).name);
   std::vector<std::string> names;
   for (const Flag& flag : flag_table()) {
-    names.push_back(full_name(flag, prefix));
+    names.push_back(flag_name(flag, prefix));
     if (names.back() == typed) return flag;
   }
   if (!text.starts_with('-')) {
@@ -63,11 +52,11 @@ const Flag& find_flag(std::string_view text, std::string_view prefix) {
 std::string_view checked_value(const Flag& flag, std::string_view text, std::string_view prefix) {
   const std::optional<std::string_view> value = split_argument(text).value;
   if (value && flag.value == Flag::Value::none) {
-    throw Error(fmt::format("{} takes no value", full_name(flag, prefix)));
+    throw Error(fmt::format("{} takes no value", flag_name(flag, prefix)));
   }
   if (value ? value->empty() : flag.value == Flag::Value::required) {
-    throw Error(
-        fmt::format("{} needs a value, as in {}", full_name(flag, prefix), usage(flag, prefix)));
+    throw Error(fmt::format("{} needs a value, as in {}", flag_name(flag, prefix),
+                            flag_usage(flag, prefix)));
   }
   return value.value_or("");
 }
@@ -143,7 +132,7 @@ std::string to_flags(const Options& options) {
     for (const std::string& value :
          flag.list != nullptr ? options.*flag.list : flag.write(options)) {
       if (!text.empty()) text += ' ';
-      text += full_name(flag, default_flag_prefix);
+      text += flag_name(flag, default_flag_prefix);
       if (!value.empty()) text += '=' + quote_word(value);
     }
   }
@@ -152,10 +141,10 @@ std::string to_flags(const Options& options) {
 
 std::string flags_help(std::string_view prefix) {
   std::size_t width = 0;
-  for (const Flag& flag : flag_table()) width = std::max(width, usage(flag, prefix).size());
+  for (const Flag& flag : flag_table()) width = std::max(width, flag_usage(flag, prefix).size());
   std::string help;
   for (const Flag& flag : flag_table()) {
-    help += fmt::format("  {:{}}  {}{}\n", usage(flag, prefix), width, flag.help,
+    help += fmt::format("  {:{}}  {}{}\n", flag_usage(flag, prefix), width, flag.help,
                         flag.list != nullptr ? " (repeatable)" : "");
   }
   return help;

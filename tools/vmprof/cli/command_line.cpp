@@ -4,22 +4,27 @@
 
 #include <string_view>
 
+#include "cli/help.hpp"
 #include "layout.hpp"
-#include "vmprof/options/options.hpp"
 #include "vmprof/profile/error.hpp"
 #include "vmprof/profile/parse_number.hpp"
 
 namespace vmprof {
 namespace {
 
+// Extras are allowed so that refuse_leftovers can word the refusal.
+CLI::App& add_command(CLI::App& app, const char* name, const char* description) {
+  return *app.add_subcommand(name, description)->allow_extras();
+}
+
 void add_run(CLI::App& app) {
-  app.add_subcommand("run", "Run a command, and profile the Lua or Ruby in it")
-      ->allow_extras()
-      ->footer(
-          "  vmprof run [FLAGS] -- COMMAND...\n"
-          "  vmprof run [FLAGS] SCRIPT.lua|SCRIPT.rb [ARGUMENT...]\n\n"
-          "Flags, which win over those in the VMPROF environment variable:\n" +
-          flags_help());
+  Help help{.usages = {"vmprof run [FLAGS] -- COMMAND...",
+                       "vmprof run [FLAGS] SCRIPT.lua|SCRIPT.rb [ARGUMENT...]"},
+            .closing =
+                "The report goes to stderr when the program ends. These flags win over "
+                "those in the VMPROF environment variable."};
+  for (const Flag& flag : flag_table()) help.trace_flags.push_back(help_row(flag));
+  set_help(add_command(app, "run", "Run a command, and profile the Lua or Ruby in it"), help);
 }
 
 // CLI11's own numbers would take "nan", and its messages name C++'s types.
@@ -45,109 +50,136 @@ void add_list(CLI::App& command, const char* flag, const char* unit,
   command.add_option(flag, values, help)->type_name(unit)->allow_extra_args(false);
 }
 
+void add_output(CLI::App& command, std::string& path, const char* help) {
+  command.add_option("-o,--output", path, help)->type_name("FILE");
+}
+
+void add_followed_file(CLI::App& command, std::string& path) {
+  command.add_option("FILE", path, "the program's --trace-out, with any %t or %p");
+}
+
 void add_unit(CLI::App& command, std::string& unit) {
-  command.add_option("--unit", unit, "What folded text counts: samples, ns, us, ms, s or bytes")
+  command.add_option("--unit", unit, "what folded text counts: samples, ns, us, ms, s or bytes")
       ->type_name("UNIT");
 }
 
 CLI::App& add_viewer(CLI::App& app, const char* name, const char* description,
                      ProfileRequest& request) {
-  CLI::App& command = *app.add_subcommand(name, description)->allow_extras();
+  CLI::App& command = add_command(app, name, description);
   Selection& selection = request.selection;
-  command.add_option("--type", request.sample_type, "The sample type, such as wall or alloc_space")
+  command
+      .add_option("--type", request.sample_type,
+                  "the sample type, such as cpu, wall, alloc_space or inuse_space")
       ->type_name("NAME");
-  add_list(command, "--thread", "NAME", selection.threads, "Only this thread");
-  add_list(command, "--label", "KEY=VALUE", selection.labels, "Only samples with this label");
+  add_list(command, "--thread", "NAME", selection.threads, "only this thread");
+  add_list(command, "--label", "KEY=VALUE", selection.labels, "only samples with this label");
   add_list(command, "--focus", "PATTERN", selection.focus,
-           "Only stacks with such a function or file");
+           "only stacks with a matching function or file");
   add_list(command, "--ignore", "PATTERN", selection.ignore,
-           "No stacks with such a function or file");
-  add_list(command, "--hide", "PATTERN", selection.hide, "Charge such functions to their callers");
+           "no stacks with a matching function or file");
+  add_list(command, "--hide", "PATTERN", selection.hide,
+           "charge matching functions to their callers");
   add_unit(command, request.folded_unit);
   return command;
 }
 
 void add_time_range(CLI::App& command, Selection& selection) {
   add_number(command, "--from", "SECONDS", selection.from_seconds, {0, 1e9},
-             "Only from this long after the start; needs a timeline");
-  add_number(command, "--to", "SECONDS", selection.to_seconds, {0, 1e9}, "Only until then");
+             "only from this long after the start; needs the timeline channel");
+  add_number(command, "--to", "SECONDS", selection.to_seconds, {0, 1e9},
+             "only until this long after the start");
 }
 
 void add_report(CLI::App& app, ReportRequest& request) {
   CLI::App& report =
       add_viewer(app, "report", "Merge profiles, and print or convert them", request);
   add_time_range(report, request.selection);
-  report.add_option("FILE", request.inputs, "pprof or folded text; a folder of them; - for stdin");
-  report.add_option("-o,--output", request.output,
-                    "Write a .pb.gz, .pprof, .folded, .json, .html, .txt or .coz");
+  report.add_option("FILE", request.inputs,
+                    "a pprof file or folded text, a folder of them, or - for stdin");
+  add_output(report, request.output, "write a .pb.gz, .pprof, .folded, .json, .html, .txt or .coz");
   report
       .add_option_function<std::string>(
           "--list", [&request](const std::string& pattern) { request.listed = pattern; },
-          "Show a function's source, with the cost of each line")
+          "show a function's source, with the cost of each line")
       ->type_name("PATTERN");
   add_list(report, "--source-dir", "FOLDER", request.source_folders,
-           "Where --list looks for files");
-  report.footer(
-      "  --trace-report=F,S,B  functions, callstacks and bytecodes shown (default 10,3,5)");
+           "where --list looks for files");
+  set_help(
+      report,
+      {.usages = {"vmprof report [FLAGS] FILE..."},
+       .trace_flags = {{"--trace-report=F,S,B",
+                        "functions, callstacks and bytecodes shown (default 10,3,5)"}},
+       .closing = "A PATTERN is an extended regular expression, or text as the report shows it."});
 }
 
 void add_diff(CLI::App& app, DiffRequest& request) {
   CLI::App& diff = add_viewer(app, "diff", "Rank what got slower and faster", request);
   add_time_range(diff, request.selection);
-  diff.add_option("OLD", request.old_path, "A profile, or a folder with one for each run");
-  diff.add_option("NEW", request.new_path, "Likewise");
-  diff.add_option("-o,--output", request.output,
-                  "Write a differential flame graph (.html) or a .txt");
+  diff.add_option("OLD", request.old_path, "the profile before, or a folder with one for each run");
+  diff.add_option("NEW", request.new_path, "the same, after the change");
+  add_output(diff, request.output, "write a differential flame graph (.html) or a .txt");
   add_number(diff, "--fail-above", "PERCENT", request.fail_above_percent, {0, 1e6},
-             "Exit with 1 if something is surely slower by more");
+             "exit with 1 if something is surely slower by more than this");
   add_number(diff, "--noise", "PERCENT", request.noise_percent, {0, 100},
-             "How much a run's time varies on this machine (default 20)");
-  diff.add_flag("--normalize", request.normalizes, "Compare shares: the runs did unequal work");
-  diff.footer("  --trace-report=F,S,B  F is the number of functions in each table (default 10)");
+             "how much a run's time varies on this machine (default 20)");
+  diff.add_flag("--normalize", request.normalizes,
+                "compare shares, for runs that did unequal work");
+  set_help(diff, {.usages = {"vmprof diff [FLAGS] OLD NEW"},
+                  .trace_flags = {{"--trace-report=F,S,B",
+                                   "F is the number of functions in each table (default 10)"}}});
 }
 
 void add_top(CLI::App& app, TopRequest& request) {
   CLI::App& top = add_viewer(app, "top", "Follow a running program's profile", request);
-  top.add_option("FILE", request.file, "The program's --trace-out, with any %t or %p");
+  add_followed_file(top, request.file);
   add_number(top, "--window", "SECONDS", request.window_seconds, {1, 3600},
-             "How far back is recent (default 5)");
+             "how far back counts as recent (default 5)");
   add_number(top, "--interval", "SECONDS", request.interval_seconds, {0.05, 3600},
-             "The time between frames (default 1)");
-  top.add_option("-n,--frames", request.frames, "Print this many frames, and exit")
+             "the time between screens (default 1)");
+  top.add_option("-n,--count", request.frames, "print this many screens, and exit")
+      ->type_name("N")
       ->check(CLI::Range(1, INT32_MAX).description(""));
+  set_help(top, {.usages = {"vmprof top [FLAGS] FILE"},
+                 .closing = "In a terminal, t ranks by self or total, a ranks by recent or all, n "
+                            "shows the next sample type, space freezes the screen and q quits."});
 }
 
 void add_serve(CLI::App& app, ServeRequest& request) {
   CLI::App& serve =
-      *app.add_subcommand("serve", "Answer Go's pprof endpoints from a running program's profile")
-           ->allow_extras();
-  serve.add_option("FILE", request.file, "The program's --trace-out, with any %t or %p");
-  serve.add_option("--listen", request.address, "Default 127.0.0.1:6060; port 0 is any free one")
+      add_command(app, "serve", "Answer Go's pprof endpoints from a running program's profile");
+  add_followed_file(serve, request.file);
+  serve
+      .add_option("--listen", request.address,
+                  "the address; port 0 is any free one (default 127.0.0.1:6060)")
       ->type_name("[HOST:]PORT");
   add_unit(serve, request.folded_unit);
+  set_help(serve, {.usages = {"vmprof serve [FLAGS] FILE"}});
 }
 
 void add_probes(CLI::App& app, ProbesRequest& request) {
   CLI::App& probes =
-      *app.add_subcommand("probes", "Write a header or a tracer's script for a VM's probes")
-           ->allow_extras();
-  probes.add_option("FILE", request.file, "The YAML file that declares them");
-  probes.add_option("--emit", request.kind, "header, provider, bpftrace, stap or dtrace")
-      ->type_name("KIND");
-  add_list(probes, "--select", "NAME,...", request.selection, "Only these groups, probes or globs");
-  probes.get_option("--select")->delimiter(',');
+      add_command(app, "probes", "Write a header or a tracer's script for a VM's probes");
+  probes.add_option("FILE", request.file, "the YAML file that declares them");
   probes
-      .add_option("--binary", request.binary,
-                  "For a script: the program or library with the probes")
-      ->type_name("PATH");
-  probes.add_option("-o,--output", request.output, "Write this file instead of stdout");
+      .add_option("--emit", request.kind,
+                  "what to write: header, provider, bpftrace, stap or dtrace")
+      ->type_name("KIND");
+  add_list(probes, "--select", "NAME,...", request.selection, "only these groups, probes or globs");
+  probes.get_option("--select")->delimiter(',');
+  probes.add_option("--binary", request.binary, "the program or library that a script traces")
+      ->type_name("FILE");
+  add_output(probes, request.output, "write this file instead of stdout");
+  set_help(probes, {.usages = {"vmprof probes --emit=KIND [FLAGS] FILE"}});
 }
 
 }  // namespace
 
 void define_commands(CLI::App& app, Requests& requests) {
   app.name("vmprof")->description("A sampling profiler for bytecode VMs");
-  app.set_version_flag("--version", std::string("vmprof ") + layout::version);
+  app.set_version_flag("--version", std::string("vmprof ") + layout::version)
+      ->description("print the version");
+  set_help(app, {.usages = {"vmprof COMMAND [FLAGS] ARGUMENT..."},
+                 .closing = "To begin, try vmprof run app.lua. Each command has its own --help."});
   add_run(app);
   add_report(app, requests.report);
   add_diff(app, requests.diff);
