@@ -85,3 +85,8 @@ foreach name : ['vmprof-config.cmake', 'vmprof-config-version.cmake']
     install_dir: get_option('libdir') / 'cmake/vmprof',
   )
 endforeach
+
+# A cross build cannot ask the command for its --help.
+if is_variable('vmprof_tools') and not meson.is_cross_build()
+  subdir('command')
+endif

@@ -15,6 +15,7 @@ test_packages=(
   lua-busted lua-cqueues lua-dkjson lua-ldoc lua-penlight
   chromium chromium-driver python3-selenium
   bpftrace gdb libbenchmark-dev systemtap
+  bash-completion man-db zsh
   liblua5.3-dev lua5.1 lua5.3 luajit ruby-rack
 )
 

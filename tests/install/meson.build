@@ -9,5 +9,15 @@ test(
   timeout: 120,
 )
 
+test(
+  'manuals',
+  pytest,
+  args: pytest_args + files('test_manuals.py'),
+  env: pytest_env,
+  depends: command_manuals + [vmprof_command, lua_preload, lua_module],
+  suite: 'install',
+  timeout: 120,
+)
+
 # Here for the compiler's warnings and clang-tidy; the consumers build it themselves.
 executable('consumer-lua-host', 'consumer/lua_host.c', dependencies: [vmprof_lua_dep, lua_dep])
