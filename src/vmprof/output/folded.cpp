@@ -5,23 +5,15 @@
 
 #include "vmprof/output/function_names.hpp"
 #include "vmprof/output/measure.hpp"
+#include "vmprof/output/replace_all.hpp"
 
 namespace vmprof {
-namespace {
-
-std::string escape_separators(std::string_view name) {
-  std::string escaped;
-  for (const char c : name) escaped += c == ';' ? "\\x3b" : std::string_view(&c, 1);
-  return escaped;
-}
-
-}  // namespace
 
 std::string render_folded(const Profile& profile) {
   const FunctionNames names(profile);
   std::vector<std::string> frames;
   for (std::uint32_t id = 0; id < profile.functions().size(); ++id) {
-    frames.push_back(escape_separators(names.full(FunctionId{id})));
+    frames.push_back(replace_all(names.full(FunctionId{id}), ";", "\\x3b"));
   }
 
   std::map<std::string, std::int64_t> chains;

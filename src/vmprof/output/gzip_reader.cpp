@@ -1,12 +1,9 @@
 #include "vmprof/output/gzip_reader.hpp"
 
-#include <zlib.h>
-
 #include <algorithm>
-#include <memory>
-#include <vector>
 
 #include "vmprof/output/gzip_writer.hpp"
+#include "vmprof/output/inflater.hpp"
 #include "vmprof/output/terminal_text.hpp"
 #include "vmprof/profile/error.hpp"
 
@@ -30,27 +27,14 @@ bool ends_in_trailer(std::string_view file) {
 // Calls `consume(chunk, bytes of the file read so far)` for each inflated chunk.
 template <typename Consume>
 Ending inflate_members(std::string_view file, Consume consume) {
-  z_stream stream{};
-  constexpr int gzip_format = 16 + MAX_WBITS;
-  if (inflateInit2(&stream, gzip_format) != Z_OK) throw Error("out of memory");
-  const std::unique_ptr<z_stream, int (*)(z_stream*)> cleanup(&stream, inflateEnd);
-
-  std::vector<char> buffer(std::size_t{64} << 10);
+  Inflater inflater;
   std::string_view rest = file;
-  int status = Z_OK;
-  while (status == Z_OK) {
-    const auto offered = static_cast<uInt>(std::min<std::size_t>(rest.size(), UINT32_MAX));
-    stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(rest.data()));
-    stream.avail_in = offered;
-    stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
-    stream.avail_out = static_cast<uInt>(buffer.size());
-    status = inflate(&stream, Z_NO_FLUSH);
-    rest.remove_prefix(offered - stream.avail_in);
-    consume(std::string_view(buffer.data(), buffer.size() - stream.avail_out),
-            file.size() - rest.size());
-    if (status == Z_STREAM_END && !rest.empty()) status = inflateReset(&stream);
-  }
-  if (status == Z_STREAM_END) return Ending::whole;
+  Inflater::Step step{};
+  do {
+    step = inflater.step(rest);
+    consume(step.output, file.size() - rest.size());
+  } while (step.status == Inflater::Status::more);
+  if (step.status == Inflater::Status::member_ended) return Ending::whole;
   // A torn write leaves wrong bytes only where the old trailer was.
   const bool torn = rest.size() <= GzipWriter::trailer_bytes && !ends_in_trailer(file);
   return torn ? Ending::torn : Ending::damaged;

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "vmprof/output/replace_all.hpp"
+
 namespace vmprof {
 
 void JsonWriter::separate() {
@@ -37,16 +39,9 @@ JsonWriter& JsonWriter::key(std::string_view name) {
 }
 
 JsonWriter& JsonWriter::value(std::string_view text) {
-  separate();
   using nlohmann::json;
-  for (const char c : json(text).dump(-1, ' ', false, json::error_handler_t::replace)) {
-    if (c == '<') {
-      text_ += "\\u003c";
-    } else {
-      text_ += c;
-    }
-  }
-  return *this;
+  const std::string quoted = json(text).dump(-1, ' ', false, json::error_handler_t::replace);
+  return raw(replace_all(quoted, "<", "\\u003c"));
 }
 
 JsonWriter& JsonWriter::value(double number) {

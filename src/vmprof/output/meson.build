@@ -36,8 +36,10 @@ model_sources += files(
 reader_sources = files(
   'function_matching.cpp',
   'gzip_reader.cpp',
+  'inflater.cpp',
   'pprof_decoder.cpp',
   'pprof_reader.cpp',
+  'pprof_tables.cpp',
   'pprof_times_decoder.cpp',
   'side_by_side.cpp',
 )

@@ -1,11 +1,11 @@
 #include "vmprof/output/pprof_comments.hpp"
 
-#include <charconv>
 #include <map>
 
 #include "vmprof/output/pprof_rounds.hpp"
 #include "vmprof/output/pprof_schema.hpp"
 #include "vmprof/profile/error.hpp"
+#include "vmprof/profile/parse_number.hpp"
 #include "vmprof/profile/utf8.hpp"
 
 namespace vmprof::pprof {
@@ -77,11 +77,9 @@ void apply_comment(std::string_view comment, RunInfo& run) {
   const std::size_t equals = comment.rfind('=');
   if (equals == std::string_view::npos) return;
   const std::string_view name = comment.substr(0, equals);
-  const std::string_view digits = comment.substr(equals + 1);
-  std::int64_t amount = 0;
-  if (std::from_chars(digits.data(), digits.data() + digits.size(), amount).ec != std::errc()) {
-    return;
-  }
+  const auto number = parse_number<std::int64_t>(comment.substr(equals + 1));
+  if (!number) return;
+  const std::int64_t amount = *number;
 
   if (name == format_key && amount > format_version) {
     throw Error("it has format version " + std::to_string(amount) +

@@ -8,8 +8,6 @@
 
 namespace vmprof {
 
-inline constexpr std::size_t max_sample_frames = 1'000'000;
-
 enum class Producer : std::uint8_t {
   vmprof,
   other,  // also a tool that rewrote one of our files, and so dropped our fields
@@ -33,8 +31,5 @@ class PprofFlushDecoder {
   struct State;
   std::unique_ptr<State> state_;
 };
-
-// For formats that do not give a function's kind: placeholders are known by their brackets.
-FunctionKind kind_by_name(std::string_view name, FunctionKind otherwise);
 
 }  // namespace vmprof

@@ -34,6 +34,14 @@ inline std::string_view read_bytes(protozero::pbf_reader& field) {
   return {bytes.data(), bytes.size()};
 }
 
+// Calls `visit(bytes)` for each string or message that has this tag.
+template <typename Tag, typename Visit>
+void for_each_message(std::string_view message, Tag wanted, Visit visit) {
+  for_each_field<Tag>(message, [&](Tag tag, protozero::pbf_reader& field) {
+    if (tag == wanted) visit(read_bytes(field));
+  });
+}
+
 // A repeated number may be packed or not.
 template <typename Visit>
 void read_numbers(protozero::pbf_reader& field, Visit visit) {

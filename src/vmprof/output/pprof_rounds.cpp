@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <initializer_list>
 
 #include "vmprof/output/terminal_text.hpp"
+#include "vmprof/profile/parse_number.hpp"
 
 namespace vmprof::pprof {
 namespace {
@@ -20,10 +20,8 @@ bool take_row(std::string_view& text, std::string& name,
               std::initializer_list<std::int64_t*> numbers) {
   name = printable(take_field(text));
   for (std::int64_t* number : numbers) {
-    const std::string_view digits = take_field(text);
-    const auto [end, error] =
-        std::from_chars(digits.data(), digits.data() + digits.size(), *number);
-    if (error != std::errc() || end != digits.data() + digits.size() || *number < 0) return false;
+    *number = parse_number<std::int64_t>(take_field(text)).value_or(-1);
+    if (*number < 0) return false;
   }
   return true;
 }

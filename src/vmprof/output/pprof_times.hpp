@@ -41,15 +41,11 @@ class TimesEncoder {
   std::map<StringId, ProbeTimes> probes_sent_;
 };
 
-// What the file's indices and ids stand for. Each throws if there is no such thing.
-struct FileIds {
-  std::function<StringId(std::uint64_t)> string;
-  std::function<FunctionId(std::uint64_t)> function;
-  std::function<LocationId(std::uint64_t)> location;
-  std::span<const SiteId> samples;  // in the file's order
-};
+class FileTables;
 
-// Adds to a profile that has the message's samples. Throws an Error or a protozero::exception.
-void decode_times(std::string_view message, const FileIds& ids, Profile& profile);
+// Adds to a profile that has the message's samples, which are `samples` in the file's order. Throws
+// an Error or a protozero::exception.
+void decode_times(std::string_view message, FileTables& tables, std::span<const SiteId> samples,
+                  Profile& profile);
 
 }  // namespace vmprof::pprof

@@ -3,6 +3,7 @@
 
 #include "vmprof/output/pprof_fields.hpp"
 #include "vmprof/output/pprof_schema.hpp"
+#include "vmprof/output/pprof_tables.hpp"
 #include "vmprof/output/pprof_times.hpp"
 #include "vmprof/profile/arithmetic.hpp"
 #include "vmprof/profile/error.hpp"
@@ -74,7 +75,8 @@ void read_table(std::string_view message, std::size_t width, std::vector<Row>& r
 
 class TimesDecoder {
  public:
-  TimesDecoder(const FileIds& ids, Profile& profile) : ids_(ids), profile_(profile) {}
+  TimesDecoder(FileTables& tables, std::span<const SiteId> samples, Profile& profile)
+      : tables_(tables), samples_(samples), profile_(profile) {}
 
   void decode(std::string_view message) {
     for_each_field<ProfileField>(message, [&](ProfileField tag, pbf_reader& field) {
@@ -96,7 +98,7 @@ class TimesDecoder {
 
   void read_track(const Numbers& numbers) {
     tracks_.push_back(
-        profile_.intern(Track{ids_.string(id(numbers[0])), static_cast<std::int32_t>(numbers[1]),
+        profile_.intern(Track{tables_.string(id(numbers[0])), static_cast<std::int32_t>(numbers[1]),
                               static_cast<std::int32_t>(numbers[2])}));
   }
 
@@ -105,7 +107,7 @@ class TimesDecoder {
                [&](std::int64_t start_ns, const Numbers& cells) -> std::optional<Span> {
                  if (cells[2] <= 0) return std::nullopt;  // its site has no values
                  return Span{.track = track(cells[0]),
-                             .site = element(ids_.samples, cells[2] - 1),
+                             .site = element(samples_, cells[2] - 1),
                              .start_ns = start_ns,
                              .duration_ns = cells[1],
                              .cpu_ns = subtract_saturating(cells[1], cells[3]),
@@ -115,8 +117,8 @@ class TimesDecoder {
 
   void read_markers(std::string_view message) {
     read_table(message, marker_columns, markers_, [&](std::int64_t start_ns, const Numbers& cells) {
-      return Marker{track(cells[0]), ids_.string(id(cells[2])), ids_.string(id(cells[3])), start_ns,
-                    cells[1]};
+      return Marker{track(cells[0]), tables_.string(id(cells[2])), tables_.string(id(cells[3])),
+                    start_ns, cells[1]};
     });
   }
 
@@ -131,7 +133,7 @@ class TimesDecoder {
         require(numbers.size() > 1 && frame.activities.size() < FrameSeries::activities_kept);
         Activity& activity = frame.activities.emplace_back(Activity{{}, numbers[0]});
         for (const std::int64_t location : std::span(numbers).subspan(1)) {
-          activity.stack.push_back(ids_.location(id(location)));
+          activity.stack.push_back(tables_.frames(id(location)).front());
         }
       }
     });
@@ -155,7 +157,7 @@ class TimesDecoder {
   void read_frames(std::string_view message) {
     StringId thread{};
     for_each_field<FramesField>(message, [&](FramesField tag, pbf_reader& field) {
-      if (tag == FramesField::thread) thread = ids_.string(read_number(field));
+      if (tag == FramesField::thread) thread = tables_.string(read_number(field));
     });
     FrameSeries& series = profile_.frames_of(thread);
     bool has_slow_frames = false;
@@ -168,7 +170,7 @@ class TimesDecoder {
         });
       } else if (tag == FramesField::usual_functions) {
         read_pairs(field, [&](std::int64_t function, std::int64_t time_ns) {
-          series.usual.function_ns[ids_.function(id(function))] = time_ns;
+          series.usual.function_ns[tables_.function(id(function))] = time_ns;
         });
       } else if (tag == FramesField::slow_frame) {
         if (!std::exchange(has_slow_frames, true)) series.slowest.clear();
@@ -181,7 +183,7 @@ class TimesDecoder {
   void read_probe(std::string_view message) {
     StringId name{};
     for_each_field<ProbeField>(message, [&](ProbeField tag, pbf_reader& field) {
-      if (tag == ProbeField::name) name = ids_.string(read_number(field));
+      if (tag == ProbeField::name) name = tables_.string(read_number(field));
     });
     ProbeTimes& times = profile_.times_of_probe(name);
     for_each_field<ProbeField>(message, [&](ProbeField tag, pbf_reader& field) {
@@ -197,7 +199,8 @@ class TimesDecoder {
     });
   }
 
-  const FileIds& ids_;
+  FileTables& tables_;
+  std::span<const SiteId> samples_;
   Profile& profile_;
   std::vector<TrackId> tracks_;
   std::vector<std::optional<Span>> spans_;
@@ -206,8 +209,9 @@ class TimesDecoder {
 
 }  // namespace
 
-void decode_times(std::string_view message, const FileIds& ids, Profile& profile) {
-  TimesDecoder(ids, profile).decode(message);
+void decode_times(std::string_view message, FileTables& tables, std::span<const SiteId> samples,
+                  Profile& profile) {
+  TimesDecoder(tables, samples, profile).decode(message);
 }
 
 }  // namespace vmprof::pprof

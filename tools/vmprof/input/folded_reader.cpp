@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "input/text_encoding.hpp"
-#include "vmprof/output/pprof_decoder.hpp"
+#include "vmprof/output/foreign_frames.hpp"
 #include "vmprof/output/replace_all.hpp"
 #include "vmprof/output/terminal_text.hpp"
 #include "vmprof/profile/error.hpp"

@@ -3,8 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <new>
-#include <vector>
 
 #include "vmprof/output/gzip_writer.hpp"
 #include "vmprof/output/pprof_reader.hpp"
@@ -29,13 +27,6 @@ std::string read_at(int fd, off_t offset, std::size_t count) {
 
 }  // namespace
 
-GrowingStream::GrowingStream() {
-  constexpr int gzip_format = 16 + MAX_WBITS;
-  if (inflateInit2(&inflater_, gzip_format) != Z_OK) throw std::bad_alloc();
-}
-
-GrowingStream::~GrowingStream() { inflateEnd(&inflater_); }
-
 bool GrowingStream::is_continued_by(int fd) const {
   return read_at(fd, offset_ - std::ssize(last_bytes_), last_bytes_.size()) == last_bytes_;
 }
@@ -55,19 +46,13 @@ bool GrowingStream::read_on(int fd, off_t size) {
 }
 
 bool GrowingStream::take(std::string_view compressed) {
-  inflater_.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(compressed.data()));
-  inflater_.avail_in = static_cast<uInt>(compressed.size());
-  std::vector<char> buffer(chunk_bytes);
+  Inflater::Step step{};
   do {
-    inflater_.next_out = reinterpret_cast<Bytef*>(buffer.data());
-    inflater_.avail_out = static_cast<uInt>(buffer.size());
-    int status = inflate(&inflater_, Z_NO_FLUSH);
-    if (status == Z_STREAM_END) status = inflateReset(&inflater_);
-    if (status != Z_OK && status != Z_BUF_ERROR) return false;
-    pending_.append(buffer.data(), buffer.size() - inflater_.avail_out);
+    step = inflater_.step(compressed);
+    pending_ += step.output;
     if (pending_.size() > max_flush_bytes) return false;
-  } while (inflater_.avail_in > 0 || inflater_.avail_out == 0);
-  return decode_whole_flushes();
+  } while (step.status == Inflater::Status::more);
+  return step.status != Inflater::Status::corrupt && decode_whole_flushes();
 }
 
 bool GrowingStream::decode_whole_flushes() {

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <sys/types.h>
-#include <zlib.h>
 
 #include <cstdint>
 #include <string>
 
+#include "vmprof/output/inflater.hpp"
 #include "vmprof/output/pprof_decoder.hpp"
 
 namespace vmprof {
@@ -14,11 +14,6 @@ namespace vmprof {
 // gzip trailer, so all up to the end of the last flush is final.
 class GrowingStream {
  public:
-  GrowingStream();
-  GrowingStream(const GrowingStream&) = delete;
-  GrowingStream& operator=(const GrowingStream&) = delete;
-  ~GrowingStream();
-
   // Whether the file still holds what has been read, rather than having been written anew.
   [[nodiscard]] bool is_continued_by(int fd) const;
   // False if the file is not such a stream, is damaged, or ends in the middle of a flush. The
@@ -31,7 +26,7 @@ class GrowingStream {
   bool take(std::string_view compressed);
   bool decode_whole_flushes();
 
-  z_stream inflater_{};
+  Inflater inflater_;
   off_t offset_ = 0;
   std::string last_bytes_;  // those before the offset
   std::string pending_;     // inflated, and not yet a whole flush

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
-
 #include <ranges>
+
 #include "vmprof/profile/error.hpp"
 
 namespace vmprof {

@@ -10,11 +10,11 @@
 #include <array>
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <fstream>
-
-#include <cstdint>
 #include <tuple>
+
 #include "run/detach.hpp"
 #include "vm_shim/launch/protocol.h"
 #include "vm_shim/launch/watcher_client.h"
