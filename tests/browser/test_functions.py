@@ -36,6 +36,17 @@ def test_source_has_heat_bytecodes_and_callers(page):
         ["20.0%", "step game.lua:12", "log(string.format('%d', n))"]]
 
 
+def test_a_long_name_keeps_its_method_and_leaves_room_for_source(page_of):
+    name = "block in Some::Rather::Deeply::Nested::Library::Of::Linters::Node#each"
+    caller = At(Function(name, "a/" * 12 + "descendence.rb", 1), 2, "children.each { visit(_1) }")
+    page = page_of([([caller, At(Function("Array#each"))], [MS, 0], {})])
+    assert page.names() == ["Array#each", "block in …Node#each"]
+    source, table = page.find(".callers td:last-child"), page.find(".callers")
+    assert source.rect["width"] > table.rect["width"] / 3
+    page.find(".callers .link").click()
+    assert page.text("#source-heading .name") == name
+
+
 def test_sample_types_and_threads_switch(page):
     assert page.texts("#types button") == ["CPU 1.00 s", "Allocated 4.00 MiB"]
     Select(page.find("select[name=thread]")).select_by_visible_text("loader · 250 ms")

@@ -1,5 +1,5 @@
 // Draws the rows of the flame graph that are on the screen.
-import { formatAmount, formatGrowth } from "./format.js";
+import { formatAmount, formatGrowth, withoutNamespaces } from "./format.js";
 import { changeStrength } from "./palette.js";
 
 /**
@@ -95,8 +95,10 @@ function paintFrame(context, scene, frame, [x, y, width]) {
   const room = width - 2 * LABEL_MARGIN;
   if (room < 14) return;
   context.fillStyle = isOutsideZoom ? scene.palette.text : ink;
-  context.fillText(fitted(context, name, room), x + LABEL_MARGIN, y + 14);
-  const detailStart = context.measureText(name).width + 8;
+  const nameWidth = context.measureText(name).width;
+  const label = nameWidth <= room ? name : fitted(context, withoutNamespaces(name), room);
+  context.fillText(label, x + LABEL_MARGIN, y + 14);
+  const detailStart = nameWidth + 8;
   if (detailStart + context.measureText(detail).width > room) return;
   context.globalAlpha = 0.62;
   context.fillText(detail, x + LABEL_MARGIN + detailStart, y + 14);

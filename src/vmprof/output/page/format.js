@@ -1,4 +1,4 @@
-// Numbers, digit for digit as terminal_text.cpp writes them in the report.
+// Names, and numbers digit for digit as terminal_text.cpp writes them in the report.
 
 const TYPE_TITLES = new Map([
   ["cpu", "CPU"],
@@ -13,6 +13,22 @@ const TYPE_TITLES = new Map([
 /** @param {string} name */
 export function typeTitle(name) {
   return TYPE_TITLES.get(name) ?? name;
+}
+
+/**
+ * "block in A::B::C#each" as "block in …C#each", and "a::b::C::run" as "…C::run".
+ * @param {string} name
+ */
+export function withoutNamespaces(name) {
+  return name.replace(/\b(?:\w+::)+(?=\w+(?:[#.]|::))/, "…");
+}
+
+/**
+ * For a cell of a table, which would cut off the method rather than the namespaces.
+ * @param {string} name
+ */
+export function briefName(name) {
+  return name.length > 32 ? withoutNamespaces(name) : name;
 }
 
 /**

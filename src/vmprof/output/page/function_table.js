@@ -1,6 +1,6 @@
 // The sortable table of functions.
 import { byId, element, hasModifier, swatch } from "./dom.js";
-import { formatAmount, formatChange, formatPercent, trend } from "./format.js";
+import { briefName, formatAmount, formatChange, formatPercent, trend } from "./format.js";
 
 /**
  * @import { Picked } from "./costs.js"
@@ -52,7 +52,7 @@ function nameColumn({ functions }) {
     const { name, place, file, kind } = functions[id];
     const parts = [
       swatch(kind),
-      element("span", "name", name),
+      element("span", "name", briefName(name)),
       " ",
       element("span", "place", place),
     ];

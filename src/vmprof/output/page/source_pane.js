@@ -2,7 +2,14 @@
 import { costsWithin } from "./costs.js";
 import { KIND_NAMES } from "./data.js";
 import { byId, element, swatch } from "./dom.js";
-import { formatAmount, formatChange, formatGrowth, formatPercent, trend } from "./format.js";
+import {
+  briefName,
+  formatAmount,
+  formatChange,
+  formatGrowth,
+  formatPercent,
+  trend,
+} from "./format.js";
 import { highlighterFor } from "./highlight.js";
 
 /**
@@ -173,7 +180,7 @@ function callingLines(profile, store, picked, costs) {
   table.classList.add("callers");
   for (const line of lines.slice(0, MOST_CALLERS)) {
     const { name, place, file, source } = profile.functions[line.id];
-    const link = element("button", "link", name);
+    const link = Object.assign(element("button", "link", briefName(name)), { title: name });
     link.addEventListener("click", () => {
       store.update({ chosen: line.id });
       byId("source").focus();
