@@ -39,6 +39,8 @@ def test_every_flag_is_documented(run, vmprof, source_dir):
         ("run --trace --", "needs a command"),
         ("run --trace-rat=5 app.lua", "did you mean --trace-rate?"),
         ("run --tarce app.lua", "did you mean --trace?"),
+        ("run --rate=5 app.lua", "did you mean --trace-rate?"),
+        ("run -o p.html app.lua", "did you mean --trace-out?"),
         ("run --trace-rate=0 app.lua", "from 1 to 20000"),
         ("run --trace-out p.folded app.lua", "--trace-out=FILE"),
         ("run --trace-out=absent/p.folded app.lua", "absent/p.folded"),
@@ -115,6 +117,14 @@ def test_what_follows_the_script_is_its_own(run, vmprof, spinner):
     result = run(vmprof, "run", spinner("app", "print(...)"), "--trace-x", "--help", "--")
     assert (result.returncode, result.stdout) == (0, "app\n--trace-x\t--help\t--\n")
     assert "spin_app" in result.stderr
+
+
+def test_a_flag_of_ours_after_the_script_is_pointed_out(run, vmprof, spinner):
+    words = spinner("app", "print(...)"), "--trace", "--trace-out=p.html"
+    result = run(vmprof, "run", "--trace-report=none", *words)
+    assert (result.returncode, result.stdout) == (0, "app\n--trace\t--trace-out=p.html\n")
+    assert result.stderr.startswith("vmprof: --trace-out goes to the program")
+    assert run(vmprof, "run", "--trace-report=none", "--", *words).stderr == ""
 
 
 def test_report_merges_prints_and_converts(ask, spun, tmp_path):

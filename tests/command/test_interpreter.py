@@ -75,4 +75,4 @@ def test_another_lua_runs_unharmed_with_one_message(profile, spinner, interprete
     result = profile("sh", "-c", twice, env={"LUA_INIT": "print 'init'"})
     assert (result.returncode, result.stdout) == (4, "init\napp\n")
     [message] = result.stderr.splitlines()
-    assert name in message and "not supported" in message
+    assert name in message and "not supported" in message and "-- lua5.4 SCRIPT" in message

@@ -1,6 +1,7 @@
 // The words after `vmprof run`.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,6 +20,9 @@ struct RunArguments {
 [[nodiscard]] RunArguments split_run_arguments(std::span<const std::string> words);
 
 [[nodiscard]] bool asks_for_help(const RunArguments& arguments);
+
+// A flag of ours among the program's own, unless a "--" has said where the program begins.
+[[nodiscard]] std::optional<std::string> misplaced_flag(const Command& command);
 
 // The flags, over those of the VMPROF variable. Throws Error.
 [[nodiscard]] Options options_of(const RunArguments& arguments);

@@ -4,12 +4,15 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <tuple>
 
 #include "installation.hpp"
 #include "run/launch_environment.hpp"
 #include "run/lua_command.hpp"
 #include "run/ruby_command.hpp"
+#include "run/run_arguments.hpp"
 #include "run/watcher.hpp"
+#include "vmprof/output/file_io.hpp"
 #include "vmprof/output/output_file.hpp"
 #include "vmprof/profile/error.hpp"
 
@@ -47,6 +50,11 @@ void run_command(Options options, const Command& command) {
     output = anchor_here(output);
   }
   const Installation installation = find_installation();
+  if (const auto flag = misplaced_flag(command)) {
+    const std::string note =
+        fmt::format("vmprof: {} goes to the program; vmprof's flags come before it\n", *flag);
+    std::ignore = write_fully(STDERR_FILENO, note);
+  }
   const WatcherAddress watcher = start_watcher(no_vm_message(words[0]));
   try {
     set_launch_environment(options, installation, watcher);

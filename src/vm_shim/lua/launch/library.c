@@ -115,9 +115,12 @@ bool vmprof_check_lua(void* lua) {
   char name[32];
   identify(lua, name, sizeof name);
   if (strncmp(name, "Lua 5.4.", strlen("Lua 5.4.")) != 0) {
-    char sentence[128];
-    snprintf(sentence, sizeof sentence, "%s is not supported, only Lua 5.4; it runs unprofiled",
-             name);
+    // Many installed scripts name an older Lua in their first line, yet run on 5.4.
+    const char* advice =
+        lua == vmprof_builtin_lua() ? ". For a script, try: vmprof run -- lua5.4 SCRIPT" : "";
+    char sentence[160];
+    snprintf(sentence, sizeof sentence, "%s is not supported, only Lua 5.4; it runs unprofiled%s",
+             name, advice);
     vmprof_decline(sentence);
     return false;
   }
