@@ -34,7 +34,8 @@ test(
   pytest,
   args: pytest_args + [meson.current_source_dir()],
   env: pytest_env,
-  depends: plain_hosts + [vmprof_command, lua_preload, lua_module],
+  # test_installation.py installs everything.
+  depends: plain_hosts + [vmprof_command, lua_preload, lua_module] + ruby_shim + archives,
   suite: 'command',
   timeout: 300,
 )

@@ -154,6 +154,12 @@ def test_the_flame_graph_has_the_mean_of_each_side(ask, write, tmp_path):
     assert sums == [200 * 10**6, 700 * 10**6]
 
 
+def test_our_folded_text_is_not_taken_for_samples(ask, refusal, simulate):
+    ask("report", simulate("old"), "-o", "new.folded")
+    assert "pass --unit=ns" in refusal("diff", "old", "new.folded")
+    assert "+0.0%" in ask("diff", "old", "new.folded", "--unit=ns")
+
+
 @pytest.mark.parametrize("words, cause", [
     ("old", "needs two profiles"),
     ("old old old", "one file too many"),

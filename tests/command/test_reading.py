@@ -46,6 +46,12 @@ def test_our_own_folded_text_reads_back(ask, tmp_path):
     assert (tmp_path / "p.folded").read_text() == text
 
 
+@pytest.mark.parametrize("output", ["p.html", "p.json", "p.coz", "p.txt"])
+def test_an_output_that_cannot_be_read_back_is_recognized(ask, refusal, output):
+    ask("report", "-", "-o", output, input=TEXT)
+    assert "only writes; keep a profile with --trace-out=FILE.pb.gz" in refusal("report", output)
+
+
 def test_times_may_have_fractions(ask):
     assert "1.75 ms of CPU" in ask("report", "-", "--unit=ms", input="a 1.5\nb 0.25\n")
 

@@ -96,6 +96,36 @@ TEST_CASE("report: callstacks are short") {
   check_callers("fabcdeghij", "a < b < c < d < e < …");
 }
 
+TEST_CASE("report: a long name loses its outer namespaces first") {
+  const std::string module = "SomeLibraryOfLintersAndFormatters::";
+  const auto check_name = [](const std::string& name, const std::string& text) {
+    Profile profile = cpu_profile();
+    add(profile, {{{name}}, {1, one_ms}});
+    check_shows(profile, "100.0%   " + text + "\n");
+  };
+  check_name(module + "Node#each", module + "Node#each");
+  check_name("block in " + module + "AST::Node#each", "block in …AST::Node#each");
+  check_name(module + module + "Node::each(int)", "…Node::each(int)");
+  check_name(module + "a_function_of_the_module",
+             "SomeLibraryOfLintersAnd…a_function_of_the_module");
+}
+
+TEST_CASE("report: a cycle too wide for its row is shown as plain calls") {
+  const Frame a{std::string(36, 'a')};
+  const Frame b{std::string(36, 'b')};
+  Profile profile = cpu_profile();
+  add(profile, {{{"f"}, a, b, a, b}, {1, one_ms}});
+  check_shows(profile, "from " + std::string(36, 'a') + " < …\n");
+}
+
+TEST_CASE("report: beside a count, the sampling cost is a share of the run's length") {
+  Profile profile(std::vector<SampleType>{{"alloc_objects", "count"}});
+  add(profile, {chain("f"), {7}});
+  profile.run().duration_ns = 1000 * one_ms;
+  profile.run().counters = {{"sampling_cost_ns", 20 * one_ms}};
+  check_shows(profile, "sampling cost: 20.0 ms, 2.0% of the wall time");
+}
+
 TEST_CASE("report: the list by total leaves out wrappers") {
   Profile profile = cpu_profile();
   add(profile, {chain("adwm"), {1, one_ms}});

@@ -27,6 +27,14 @@ Link first_link(std::span<const FunctionId> chain) {
   return {};
 }
 
+std::string describe_cycle(const FunctionNames& names, std::span<const FunctionId> turn) {
+  std::string text;
+  for (const FunctionId function : turn) {
+    text.append(text.empty() ? "(" : " < ").append(names.brief(function));
+  }
+  return text + ", recursive)";
+}
+
 }  // namespace
 
 std::string describe_callers(const Profile& profile, const FunctionNames& names,
@@ -44,15 +52,15 @@ std::string describe_callers(const Profile& profile, const FunctionNames& names,
   std::string text;
   std::span<const FunctionId> rest = callers;
   for (int links = 0; !rest.empty(); ++links) {
-    const Link link = first_link(rest);
-    std::string part = names.brief(rest[0]);
-    for (const FunctionId function : rest.subspan(1, link.functions - 1)) {
-      part.append(" < ").append(names.brief(function));
+    Link link = first_link(rest);
+    std::string part = link.functions > 1 ? describe_cycle(names, rest.first(link.functions)) : "";
+    // Cut short, a cycle would say less than its first turn does.
+    if (link.functions > 1 && links == 0 && columns_of(part) + columns_of(more_callers) > columns) {
+      link = {};
     }
-    if (link.functions > 1) {
-      part = std::string("(").append(part).append(", recursive)");
-    } else if (link.frames > 1 || (links == 0 && rest[0] == stack.leaf)) {
-      part += " (recursive)";
+    if (link.functions == 1) {
+      const bool recurs = link.frames > 1 || (links == 0 && rest[0] == stack.leaf);
+      part = names.brief(rest[0]) + (recurs ? " (recursive)" : "");
     }
     rest = rest.subspan(link.frames);
 

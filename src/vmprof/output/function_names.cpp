@@ -18,6 +18,24 @@ std::string with_line(const std::string& file, std::int32_t line) {
   return file.empty() || line <= 0 ? file : file + ":" + std::to_string(line);
 }
 
+// The outermost go first, and only as many as need to. A class and its method say the most, so
+// "block in A::B::C#each" can become "block in …C#each", and "a::b::C::run" "…C::run".
+std::string drop_namespaces(const std::string& name, std::size_t columns) {
+  constexpr std::string_view letters =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+  std::size_t separator = name.find("::");
+  if (separator == std::string::npos || separator == 0) return name;
+  const std::size_t start = name.find_last_not_of(letters, separator - 1) + 1;
+  std::string shorter = name;
+  while (columns_of(shorter) > columns && name.compare(separator, 2, "::") == 0) {
+    const std::size_t kept = separator + 2;
+    separator = name.find_first_not_of(letters, kept);
+    if (separator == std::string::npos || name[separator] == '(') break;
+    shorter = name.substr(0, start).append(ellipsis).append(name, kept);
+  }
+  return shorter;
+}
+
 }  // namespace
 
 FunctionNames::FunctionNames(const Profile& profile) {
@@ -66,8 +84,12 @@ std::string FunctionNames::place(FunctionId id, std::int32_t line) const {
   return with_line(short_files_.at(entry(id).file), line);
 }
 
+std::string FunctionNames::name(FunctionId id, std::size_t columns) const {
+  return fit_ends(drop_namespaces(name(id), columns), columns);
+}
+
 std::string FunctionNames::brief(FunctionId id) const {
-  std::string text = fit_ends(name(id), brief_name_columns);
+  std::string text = name(id, brief_name_columns);
   if (entry(id).name_is_shared && !entry(id).file.empty()) text += " (" + place(id) + ")";
   return text;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -18,6 +19,8 @@ class FunctionNames {
   explicit FunctionNames(const Profile& profile);
 
   [[nodiscard]] const std::string& name(FunctionId id) const { return entry(id).name; }
+  // Shortened to fit, by its namespaces first.
+  [[nodiscard]] std::string name(FunctionId id, std::size_t columns) const;
   // "…/pl/utils.lua:61", or empty for a function with no file.
   [[nodiscard]] std::string place(FunctionId id) const { return place(id, entry(id).first_line); }
   [[nodiscard]] std::string place(FunctionId id, std::int32_t line) const;

@@ -24,6 +24,11 @@ Measure Measure::primary(const Profile& profile) {
   return {profile, profile.sample_types().size() - 1};
 }
 
+std::string Measure::subject() const {
+  if (type().name == "cpu") return "CPU";
+  return type().name == "wall" ? "wall time" : printable(type().name);
+}
+
 std::string Measure::format(std::int64_t amount) const {
   const std::string& unit = type().unit;
   if (unit == "nanoseconds") return format_duration(amount);

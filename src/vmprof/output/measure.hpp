@@ -25,6 +25,7 @@ class Measure {
   [[nodiscard]] const SampleType& type() const { return profile_->sample_types()[sample_type_]; }
   [[nodiscard]] std::int64_t total() const { return total_; }
 
+  [[nodiscard]] std::string subject() const;  // as a sentence names it: "CPU", "wall time"
   [[nodiscard]] std::string format(std::int64_t amount) const;  // in the type's unit
   [[nodiscard]] std::string percent(std::int64_t amount) const;
 

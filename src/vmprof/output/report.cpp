@@ -35,8 +35,7 @@ std::string ReportContext::source(LocationId id) const {
 }
 
 std::string ReportContext::share(const Measure& of, std::int64_t amount) const {
-  std::string text = of.percent(amount);
-  text.insert(0, 7 - std::min<std::size_t>(7, text.size()), ' ');
+  const std::string text = align_right(of.percent(amount), 7);
   if (amount >= of.total() / 5) return paint("31", text);
   return amount >= of.total() / 20 ? yellow(text) : text;
 }

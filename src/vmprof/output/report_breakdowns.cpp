@@ -151,7 +151,7 @@ std::string render_label_breakdowns(const ReportContext& context) {
     }
   }
 
-  const std::string subject = measure.type().name == "cpu" ? "CPU" : printable(measure.type().name);
+  const std::string subject = measure.type().name == "wall" ? "Wall time" : measure.subject();
   std::string text;
   std::size_t sections = 0;
   for (const auto& [order, key] : keys) {

@@ -47,7 +47,7 @@ std::string curve_rows(const ReportContext& context, const Prediction& predictio
   text += context.bold(fit_ends(title, report_columns - target_column)) + "\n";
   if (!curve.location) return text;
   const FunctionId function = context.profile().location(*curve.location).function;
-  const std::string start = std::string(16, ' ') + fit_ends(context.names().name(function), 40);
+  const std::string start = std::string(16, ' ') + context.names().name(function, 40);
   return text + context.with_source(0, start, context.source(*curve.location)) + "\n";
 }
 

@@ -53,7 +53,7 @@ std::string hottest_row(const ReportContext& context, const FrameCause& cause) {
 
 std::string cause_rows(const ReportContext& context, const FrameCause& cause) {
   const FunctionNames& names = context.names();
-  std::string title = context.bold(fit_ends(names.name(cause.function), text_columns / 2));
+  std::string title = context.bold(names.name(cause.function, text_columns / 2));
   if (const std::string place = names.place(cause.function); !place.empty()) {
     title += "  " + context.dim(place);
   }

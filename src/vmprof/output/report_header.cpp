@@ -97,11 +97,9 @@ std::string list_parts(const Breakdown& breakdown, Format format) {
 std::string summary(const Measure& measure, std::optional<std::int64_t> samples,
                     const Breakdown& lost, const Breakdown& collector) {
   const RunInfo& run = measure.profile().run();
-  const std::string& type = measure.type().name;
   const bool is_count = measure.type() == SampleType{"samples", "count"};
   std::string text = is_count ? count_of(measure.total(), "sample")
-                              : measure.format(measure.total()) + " of " +
-                                    (type == "cpu" ? "CPU" : printable(type));
+                              : measure.format(measure.total()) + " of " + measure.subject();
   if (run.duration_ns > 0) text += " in " + format_duration(run.duration_ns);
   if (samples && !is_count) {
     text += "; " + (*samples == 0 ? "no samples" : count_of(*samples, "sample"));
@@ -133,7 +131,8 @@ std::string memory_summary(const Profile& profile, const Breakdown& lost) {
 std::string sampling_cost(const ReportContext& context) {
   const RunInfo& run = context.profile().run();
   const Measure& measure = context.measure();
-  const std::int64_t whole = context.is_memory_only() ? run.duration_ns : measure.total();
+  const bool is_time = measure.type().unit == "nanoseconds";
+  const std::int64_t whole = is_time ? measure.total() : run.duration_ns;
   std::string text;
   if (const auto cost = counter(run, sampling_cost_counter); cost > 0 && whole > 0) {
     text = "  sampling cost: " + format_duration(*cost) + ", " + format_percent(*cost, whole) +

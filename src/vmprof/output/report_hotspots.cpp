@@ -150,7 +150,7 @@ std::string function_row(const ReportContext& context, const Subject& subject,
   const std::string place = context.names().place(cost.function);
   const std::size_t columns = name_columns - subject.estimate_heading().size();
   return context.share(measure, cost.self) + " " + context.share(measure, cost.total) + "   " +
-         context.bold(fit_ends(context.names().name(cost.function), columns)) +
+         context.bold(context.names().name(cost.function, columns)) +
          (place.empty() ? "" : "  " + context.dim(place)) + "\n";
 }
 

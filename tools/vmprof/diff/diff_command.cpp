@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "diff/diff_text.hpp"
+#include "input/profile_reader.hpp"
 #include "selection/extract.hpp"
 #include "selection/sample_types.hpp"
 #include "terminal.hpp"
@@ -33,6 +35,14 @@ std::string common_type(const Profile& before, const Profile& after, const std::
   }
   throw Error("cannot compare " + describe(old_type) + " with " + describe(new_type) +
               "; see --type and --unit");
+}
+
+// Our own folded text counts nanoseconds, and would pass for a million times as many samples.
+void check_same_unit(const Measure& before, const Measure& after) {
+  const auto [less, more] = std::minmax({before.total(), after.total()});
+  if (before.type().name == "samples" && more >= implausible_samples && less < more / 10'000) {
+    throw Error("one side seems to count nanoseconds, and the other samples; pass --unit=ns");
+  }
 }
 
 NoiseModel noise_model(const DiffRequest& request, const std::string& sample_type) {
@@ -76,9 +86,10 @@ int diff_command(const DiffRequest& request) {
   for (const auto& [side, path] :
        {std::pair(&old_side, &request.old_path), std::pair(&new_side, &request.new_path)}) {
     if (side->measure.total() == 0 && request.selection == Selection()) {
-      throw Error(printable(*path) + " has no samples of " + subject_of(side->measure));
+      throw Error(printable(*path) + " has no samples of " + side->measure.subject());
     }
   }
+  check_same_unit(old_side.measure, new_side.measure);
 
   // First, since it can add functions to the merged profiles.
   const std::vector<RunCosts> old_runs = before.costs(type);

@@ -7,7 +7,6 @@
 #include <map>
 #include <set>
 
-#include "selection/sample_types.hpp"
 #include "vmprof/output/caller_chain.hpp"
 #include "vmprof/output/function_costs.hpp"
 #include "vmprof/output/report_sections.hpp"
@@ -120,7 +119,7 @@ class DiffWriter {
 
   [[nodiscard]] std::string header() const {
     const Change& whole = comparison_.whole;
-    std::string text = page_.bold("vmprof:") + " " + subject_of(after_.measure) + " went from " +
+    std::string text = page_.bold("vmprof:") + " " + after_.measure.subject() + " went from " +
                        amount(whole.before) + " to " + amount(whole.after);
     if (whole.before > 0) text += ", " + signed_percent(whole.excess(), whole.before);
     text += "\n";
@@ -182,7 +181,7 @@ class DiffWriter {
     return align_right((change.excess() > 0 ? "+" : "") + amount(change.excess()), 11) +
            align_right(percent, 9) + page_.dim(align_right(margin, 7)) +
            align_right(amount(change.before), 11) + align_right(amount(change.after), 11) + "  " +
-           page_.bold(fit_ends(names.name(function_of(change)), 40)) +
+           page_.bold(names.name(function_of(change), 40)) +
            (place.empty() ? "" : "  " + page_.dim(place)) + "\n";
   }
 

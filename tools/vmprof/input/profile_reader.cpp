@@ -1,5 +1,6 @@
 #include "input/profile_reader.hpp"
 
+#include <array>
 #include <utility>
 
 #include "input/text_encoding.hpp"
@@ -8,11 +9,29 @@
 #include "vmprof/profile/error.hpp"
 
 namespace vmprof {
+namespace {
+
+void refuse_own_rendering(std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, const char*>, 4> renderings{{
+      {"<!doctype html>", "an HTML page"},
+      {"{\"libs\":", "for the Firefox Profiler"},
+      {"startup\ttime=", "for Coz's viewer"},
+      {"vmprof: ", "a text report"},
+  }};
+  for (const auto& [opening, what] : renderings) {
+    if (!text.starts_with(opening)) continue;
+    throw Error(std::string("it is ") + what +
+                ", which vmprof only writes; keep a profile with --trace-out=FILE.pb.gz");
+  }
+}
+
+}  // namespace
 
 Profile decode_profile(Inflated content, const FoldedUnit& unit) {
   if (content.ending != Inflated::Ending::whole || !looks_like_text(content.bytes)) {
     return decode_inflated_pprof(content);
   }
+  refuse_own_rendering(content.bytes);
   Profile profile = decode_folded(decode_text(std::move(content.bytes)), unit);
   if (unit.type.unit == "count" && profile.total(0) >= implausible_samples) {
     profile.run().notes.emplace(

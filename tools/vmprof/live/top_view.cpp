@@ -41,7 +41,7 @@ std::vector<Row> pair_costs(const Measure& run, const Measure& recent) {
 
 std::string summarize(const Measure& measure) {
   const std::int64_t duration_ns = measure.profile().run().duration_ns;
-  std::string text = measure.format(measure.total()) + " of " + subject_of(measure);
+  std::string text = measure.format(measure.total()) + " of " + measure.subject();
   if (duration_ns <= 0) return text;
   if (is_snapshot(measure.type())) return text + " after " + format_duration(duration_ns);
   text += " in " + format_duration(duration_ns);
@@ -69,7 +69,7 @@ std::string growth_cells(const Measure& measure, const FunctionCost& cost) {
 }
 
 std::string name_cell(const ReportContext& page, FunctionId id, std::size_t columns) {
-  const std::string name = fit_ends(page.names().name(id), columns);
+  const std::string name = page.names().name(id, columns);
   const std::string place = page.names().place(id);
   const std::size_t room = columns - std::min(columns, columns_of(name) + 2);
   if (place.empty() || room < 8) return page.bold(name);

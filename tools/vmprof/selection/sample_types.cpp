@@ -58,8 +58,4 @@ bool is_all_zero(std::span<const std::int64_t> values) {
   return std::ranges::all_of(values, [](std::int64_t value) { return value == 0; });
 }
 
-std::string subject_of(const Measure& measure) {
-  return measure.type().name == "cpu" ? "CPU" : printable(measure.type().name);
-}
-
 }  // namespace vmprof

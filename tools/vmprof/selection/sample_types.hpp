@@ -23,7 +23,4 @@ namespace vmprof {
 
 [[nodiscard]] bool is_all_zero(std::span<const std::int64_t> values);
 
-// As a sentence names it: "CPU", "wall".
-[[nodiscard]] std::string subject_of(const Measure& measure);
-
 }  // namespace vmprof

@@ -191,7 +191,7 @@ Profile select(const Profile& profile, const Selection& selection) {
   const Measure whole = choose_measure(profile, part.type().name);
   selected.run().notes.insert("Selected with" + as_flags(selection) + ": " +
                               whole.percent(part.total()) + " of " + whole.format(whole.total()) +
-                              " of " + subject_of(whole) + ".");
+                              " of " + whole.subject() + ".");
   return selected;
 }
 
