@@ -29,13 +29,16 @@ foreach version : ['5.4', '5.4-c++', '5.3']
   ]
 endforeach
 
+# test_installation.py installs them all.
+installed_targets = [vmprof_command, lua_preload, lua_module] + ruby_shim + archives
+installed_targets += get_variable('command_manuals', [])
+
 test(
   'command',
   pytest,
   args: pytest_args + [meson.current_source_dir()],
   env: pytest_env,
-  # test_installation.py installs everything.
-  depends: plain_hosts + [vmprof_command, lua_preload, lua_module] + ruby_shim + archives,
+  depends: plain_hosts + installed_targets,
   suite: 'command',
   timeout: 300,
 )
