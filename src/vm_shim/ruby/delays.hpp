@@ -13,9 +13,7 @@ bool is_causal();
 
 // The rest need the VM lock.
 
-// Called once.
-void prepare_waits();
-// What the current thread is about to wait for. It allocates nothing.
+// What the current thread is about to wait for. It allocates no Ruby object.
 vmprof_wait_kind current_wait();
 void without_vm_lock(void* context, void (*pause)(void*), void* argument);
 // Ruby 3.1 has no hooks on the VM lock, so its experiments end with the second thread.

@@ -14,6 +14,7 @@ ruby_shim_sources = files(
   'profiler.cpp',
   'threads.cpp',
   'vm_events.cpp',
+  'waits.cpp',
   'zone.cpp',
 )
 fs = import('fs')

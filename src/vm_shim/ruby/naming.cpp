@@ -3,7 +3,6 @@
 #include <ruby/debug.h>
 
 #include <algorithm>
-#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,29 +10,10 @@
 #include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/profiler.hpp"
 #include "vm_shim/ruby/vm/vm.h"
+#include "vm_shim/ruby/waits.hpp"
 
 namespace vmprof::ruby {
 namespace {
-
-using namespace std::string_view_literals;
-
-// Ruby blocks in these with whichever system call suits its signal handling at the time.
-constexpr std::array lock_waits{"Thread#join"sv,
-                                "Thread#value"sv,
-                                "Thread::Mutex#lock"sv,
-                                "Thread::Mutex#synchronize"sv,
-                                "Thread::Mutex#sleep"sv,
-                                "Thread::ConditionVariable#wait"sv,
-                                "Thread::Queue#pop"sv,
-                                "Thread::SizedQueue#pop"sv,
-                                "Thread::SizedQueue#push"sv,
-                                "Monitor#enter"sv,
-                                "Monitor#synchronize"sv,
-                                "File#flock"sv};
-constexpr std::array sleeps{"Kernel#sleep"sv, "Kernel.sleep"sv, "Thread.stop"sv};
-constexpr std::array child_waits{
-    "Process.wait"sv,    "Process.waitpid"sv,      "Process.wait2"sv, "Process.waitpid2"sv,
-    "Process.waitall"sv, "Process::Status.wait"sv, "Kernel#system"sv, "Kernel#`"sv};
 
 struct NotedMethod {
   VALUE code;
@@ -114,14 +94,6 @@ std::string name_of(VALUE function) {
   return name;
 }
 
-vmprof_thread_state wait_in(std::string_view name) {
-  const auto is_among = [&](const auto& names) { return std::ranges::count(names, name) > 0; };
-  if (is_among(lock_waits)) return VMPROF_STATE_LOCK;
-  if (is_among(sleeps)) return VMPROF_STATE_SLEEPING;
-  const bool is_io = name.starts_with("IO#") || name.starts_with("IO.") || is_among(child_waits);
-  return is_io ? VMPROF_STATE_IO : VMPROF_STATE_RUNNING;
-}
-
 }  // namespace
 
 void describe_function(void* /*context*/, const vmprof_frame* frame, const vmprof_frame* /*caller*/,
@@ -136,7 +108,7 @@ void describe_function(void* /*context*/, const vmprof_frame* frame, const vmpro
     out->name = name.c_str();
     out->file = file.c_str();
     out->first_line = FIXNUM_P(first_line) ? static_cast<std::int32_t>(FIX2LONG(first_line)) : 0;
-    out->waits_as = wait_in(name);
+    out->waits_as = wait_in(name).state;
   });
 }
 
@@ -149,6 +121,13 @@ const char* describe_class(void* /*context*/, vmprof_cell class_cell) {
   static auto& name = *new std::string;
   if (!guarded([&] { name = module_name(reinterpret_cast<VALUE>(class_cell)); })) name.clear();
   return name.c_str();
+}
+
+std::string current_method_name() {
+  ID method = 0;
+  VALUE owner = 0;
+  if (rb_frame_method_id_and_class(&method, &owner) == 0) return {};
+  return qualifier(owner).append(text_of(rb_id2str(method)));
 }
 
 void note_method_of(VALUE code, VALUE method) {

@@ -5,6 +5,7 @@
 #include <ruby.h>
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "vmprof/vmprof.h"
@@ -22,6 +23,9 @@ void describe_function(void* context, const vmprof_frame* frame, const vmprof_fr
 void describe_instruction(void* context, vmprof_cell function, std::uint32_t position,
                           vmprof_instruction_info* out);
 const char* describe_class(void* context, vmprof_cell class_cell);
+
+// Such as "Thread#join"; empty outside any method.
+std::string current_method_name();
 
 // A block's code does not know its class, so the method that it ran in is kept until it is named.
 void note_method_of(VALUE code, VALUE method);

@@ -97,7 +97,6 @@ void prepare() {
   refusal = vmprof_rb_prepare(run_job);
   if (refusal != nullptr) return;
   prepare_handshake();
-  prepare_waits();
   const VALUE root = rb_data_typed_object_wrap(rb_cObject, the_profiler, &root_type);
   rb_gc_register_mark_object(root);
   // A finalizer runs after every at_exit block, and is the last moment at which the VM is whole.
