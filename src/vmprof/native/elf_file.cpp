@@ -38,9 +38,10 @@ GElf_Phdr find_segment(Elf* elf, std::uint32_t type) {
 
 }  // namespace
 
-ElfFile::ElfFile(const std::string& path) {
+ElfFile::ElfFile(const std::string& path) : path_(path) {
   const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (fd < 0) return;
+  fstat(fd, &status_);
   elf_.reset(elfutils().elf_begin(fd, ELF_C_READ_MMAP, nullptr));
   if (elf_) elfutils().elf_cntl(elf_.get(), ELF_C_FDREAD);
   close(fd);
@@ -55,6 +56,16 @@ std::string ElfFile::build_id() const {
   const ssize_t size = elf_ ? elfutils().dwelf_elf_gnu_build_id(get(), &bytes) : 0;
   return size > 0 ? std::string(static_cast<const char*>(bytes), static_cast<std::size_t>(size))
                   : "";
+}
+
+bool ElfFile::was_overwritten() const {
+  struct stat now{};
+  if (!elf_ || stat(path_.c_str(), &now) != 0) return false;
+  const auto version = [](const struct stat& status) {
+    return std::tuple(status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+  };
+  return now.st_dev == status_.st_dev && now.st_ino == status_.st_ino &&
+         version(now) != version(status_);
 }
 
 std::uintptr_t ElfFile::function_start(std::uintptr_t address) const {

@@ -1,6 +1,8 @@
 // An ELF file, mapped. It holds no descriptor, since a host may close any.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -20,6 +22,8 @@ class ElfFile {
 
   [[nodiscard]] Elf* get() const { return elf_.get(); }
   [[nodiscard]] std::string build_id() const;
+  // Whether the very file that is mapped has changed. A read past its new end would raise SIGBUS.
+  [[nodiscard]] bool was_overwritten() const;
 
   // From the index of the unwinding tables, which even a stripped file has. 0 if unknown.
   [[nodiscard]] std::uintptr_t function_start(std::uintptr_t address) const;
@@ -38,6 +42,8 @@ class ElfFile {
 
   void read_symbols();
 
+  std::string path_;
+  struct stat status_{};  // when it was mapped
   std::vector<char> image_;
   std::unique_ptr<Elf, Closer> elf_;
   std::vector<Symbol> symbols_;

@@ -38,6 +38,14 @@ std::string shown_path(const std::string& path) {
 
 }  // namespace
 
+// A host that reloads its plugins copies the new one over the old.
+void LoadedObject::close_if_overwritten() {
+  if (!file_ || !file_->was_overwritten()) return;
+  lines_.reset();
+  rules_.reset();
+  file_.reset();
+}
+
 ElfFile& LoadedObject::file() {
   if (file_) return *file_;
   if (identity_.begin == getauxval(AT_SYSINFO_EHDR)) return file_.emplace(kernel_library());
@@ -48,11 +56,13 @@ ElfFile& LoadedObject::file() {
 }
 
 std::optional<UnwindRule> LoadedObject::unwind_rule(std::uintptr_t address) {
+  close_if_overwritten();
   if (!rules_) rules_.emplace(file());
   return rules_->at(address - identity_.bias);
 }
 
 std::uintptr_t LoadedObject::function_start(std::uintptr_t address) {
+  close_if_overwritten();
   const std::uintptr_t start = file().function_start(address - identity_.bias);
   return start == 0 ? address : start + identity_.bias;
 }
@@ -64,6 +74,7 @@ void LoadedObject::load_debug_information() {
 }
 
 std::vector<SourceFrame> LoadedObject::describe(std::uintptr_t address) {
+  close_if_overwritten();
   load_debug_information();
   const std::uintptr_t offset = address - identity_.bias;
   std::vector<SourceFrame> frames = lines_->at(offset);

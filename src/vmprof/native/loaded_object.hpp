@@ -33,6 +33,7 @@ class LoadedObject {
   std::vector<SourceFrame> describe(std::uintptr_t address);
 
  private:
+  void close_if_overwritten();
   ElfFile& file();
   void load_debug_information();
 

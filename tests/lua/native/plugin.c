@@ -6,4 +6,8 @@ __attribute__((noinline)) static void SPIN(long count) {
   for (long i = 0; i < count; ++i) sink = sink * 0.5 + 1;
 }
 
-void plugin_work(long count) { SPIN(count); }
+/* A negative count runs other code. */
+void plugin_work(long count) {
+  SPIN(count);
+  for (long i = count; i < 0; ++i) sink = sink * 0.5 + 1;
+}

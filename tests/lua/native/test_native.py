@@ -87,6 +87,22 @@ def test_unloaded_and_stripped_libraries_keep_their_names(native, folder):
                        and names(s)[1] == "plugin_work") > 20
 
 
+def test_a_library_may_be_overwritten_once_it_is_unloaded(native, folder, run):
+    # Stripped, it has the same build id and addresses, in a shorter file.
+    assert run("cp", folder / "red.so", "plugin.so").returncode == 0
+    assert run("strip", "-o", "stripped.so", "plugin.so").returncode == 0
+    samples = native("""
+        engine.plugin("./plugin.so", 30000000)
+        assert(os.execute("cat stripped.so >plugin.so"))
+        local function reloaded() engine.plugin("./plugin.so", -30000000) end
+        reloaded()
+    """).samples
+    assert percent(samples, within("spin_red")) > 20
+    leaves = {s.frames[0] for s in samples if "reloaded" in names(s) and "plugin_work" in names(s)}
+    assert {(leaf.name, leaf.file, leaf.line) for leaf in leaves} == {
+        ("plugin_work", "./plugin.so", 0)}
+
+
 def test_beside_dlopen_malloc_and_exceptions(native, folder):
     run = native(f"""
         local spin, interrupted = load "{SPIN}", 0
