@@ -28,6 +28,26 @@ Fiber.new { Work.measure("Object#in_fiber") { in_fiber } }.resume
         assert total(result.samples, within(name)) == close_to(spent), name
 
 
+@pytest.mark.parametrize("loop", ["while (step += 1) < 20_000", "(1..20_000).each do"])
+def test_lines_without_a_safepoint_get_their_time(profile, loop):
+    unit = "sum = (sum * 31 + step) % 1009; "
+    source = f"""\
+def mix(sum, step)
+  {loop}
+    {unit * 10}
+    {unit * 30}
+  end
+end
+Work.seconds(0.4) {{ mix(0, 1) }}
+"""
+    samples = profile(source, "--trace-rate=5000").samples
+    samples = [s for s in samples if names(s)[0].endswith("Object#mix")]
+    # The loop's own line takes about 5%.
+    for line, share in {3: 24, 4: 71}.items():
+        on_line = pprof.percent(samples, lambda sample: sample.frames[0].line == line)
+        assert on_line == pytest.approx(share, abs=8), line
+
+
 def test_a_c_method_keeps_the_time_before_it_yields(profile):
     source = """\
 text = "a" * 20_000_000 + "b1"

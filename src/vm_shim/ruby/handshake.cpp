@@ -96,6 +96,7 @@ void request(void* /*context*/, void* thread, vmprof_thread_state state) {
   has_requested_since_freeze = true;
   if (state == VMPROF_STATE_RUNNING) last_activity_ns = now_ns();
   const bool is_holder = vmprof_rb_holds_vm_lock(asked.native);
+  asked.spot.put({});  // the last one is stale, and this makes the next store quick
   const vmprof_rb_spot spot = is_holder ? vmprof_rb_peek(asked.native) : vmprof_rb_spot{};
   asked.spot.put(spot);
   if (is_holder && collector_lane) set_aside(asked, *collector_lane, spot);

@@ -1,7 +1,7 @@
 // The sampler's callbacks, and the postponed job that answers them.
 //
-// 1. For each request the sampler notes where the thread is, if this Ruby shows that, and triggers
-//    the job. No signal is sent.
+// 1. For each request the sampler notes where the thread is, and triggers the job. No signal is
+// sent.
 // 2. Whichever thread holds the VM lock runs the job at its next safepoint, and answers for all
 //    threads: no other's stack can change meanwhile. Ruby has a safepoint before each frame ends,
 //    so a long C method is still on top, and its sample takes all the time since.

@@ -13,6 +13,7 @@ ruby_shim_sources = files(
   'naming.cpp',
   'profiler.cpp',
   'threads.cpp',
+  'vm/spot.cpp',
   'vm_events.cpp',
   'waits.cpp',
   'zone.cpp',

@@ -11,8 +11,10 @@
 #include <ruby.h>
 #include <sys/types.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -30,14 +32,21 @@ inline constexpr std::size_t lane_count = 3;
 class SharedSpot {
  public:
   void put(vmprof_rb_spot spot) {
-    frame_.store(spot.frame, std::memory_order_relaxed);
-    code_.store(spot.code, std::memory_order_relaxed);
-    pc_.store(spot.pc, std::memory_order_relaxed);
+    const auto words = std::bit_cast<Words>(spot);
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      words_[i].store(words[i], std::memory_order_relaxed);
+    }
   }
-  [[nodiscard]] vmprof_rb_spot get() const { return {frame_, code_, pc_}; }
+  [[nodiscard]] vmprof_rb_spot get() const {
+    Words words{};
+    std::ranges::copy(words_, words.begin());
+    return std::bit_cast<vmprof_rb_spot>(words);
+  }
 
  private:
-  std::atomic<const void*> frame_{}, code_{}, pc_{};
+  using Words = std::array<const void*, sizeof(vmprof_rb_spot) / sizeof(void*)>;
+
+  std::array<std::atomic<const void*>, std::tuple_size_v<Words>> words_{};
 };
 
 struct Thread {

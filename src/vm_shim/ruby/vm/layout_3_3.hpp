@@ -13,6 +13,8 @@
 #include <optional>
 #include <span>
 
+#include "vm_shim/ruby/vm/spot.h"
+
 // Exported for Ruby's own extensions.
 extern "C" std::size_t rb_gc_obj_slot_size(VALUE object);
 extern "C" unsigned int rb_iseq_line_no(const void* code, std::size_t offset);
@@ -30,11 +32,11 @@ struct Code {
   VALUE wrapper;
   const Body* body;
 
-  // A pc points past the instruction that is running. 0 if it is not one of this code's.
+  // A pc points past the instruction that is running, or at the first. 0 if it is not this code's.
   [[nodiscard]] unsigned int line_at(const void* pc) const {
     const VALUE offset =
         (reinterpret_cast<VALUE>(pc) - reinterpret_cast<VALUE>(body->instructions)) / sizeof(VALUE);
-    return offset - 1 < body->size ? rb_iseq_line_no(this, offset - 1) : 0;
+    return offset <= body->size ? rb_iseq_line_no(this, std::max<VALUE>(offset, 1) - 1) : 0;
   }
 };
 
@@ -80,7 +82,7 @@ struct ThreadHead {
   const void* ractor;
   const void* vm;
   const void* native_thread;
-  const Context* context;
+  Context* context;
 };
 
 // rb_callable_method_entry_t. rb_profile_frame_classpath would give the owner, but it allocates.
@@ -121,8 +123,8 @@ inline const MethodEntry* as_method_entry(VALUE internal) {
 }
 
 // Whether the running Ruby agrees. A debug build, for one, has larger frames. Call it from a C
-// method.
-inline bool is_as_expected() {
+// method, with a job that may run once for nothing.
+inline bool is_as_expected(rb_postponed_job_handle_t job) {
   const VALUE thread = rb_thread_current();
   const ThreadHead* head = head_of(RTYPEDDATA_DATA(thread));
   if (head->self != thread) return false;
@@ -130,6 +132,9 @@ inline bool is_as_expected() {
   const auto top = reinterpret_cast<VALUE>(context.top);
   const auto end = reinterpret_cast<VALUE>(context.end());
   if (top < reinterpret_cast<VALUE>(context.stack) || top >= end) return false;
+  rb_postponed_job_trigger(job);
+  const auto& shared = reinterpret_cast<const vmprof_rb_context_head&>(context);
+  if ((shared.interrupts & VMPROF_RB_JOB_INTERRUPT) == 0) return false;
   VALUE innermost = 0;
   int line = 0;
   return (end - top) % sizeof(Frame) == 0 && context.top->is_c_method() &&

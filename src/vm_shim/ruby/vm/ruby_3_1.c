@@ -27,6 +27,12 @@
 enum { opcode_count = VM_INSTRUCTION_SIZE / 2 };
 enum { handler_bits = 10 };
 
+_Static_assert(offsetof(rb_control_frame_t, iseq) == offsetof(vmprof_rb_frame_head, code) &&
+                   offsetof(rb_execution_context_t, interrupt_flag) ==
+                       offsetof(vmprof_rb_context_head, interrupts) &&
+                   (int)POSTPONED_JOB_INTERRUPT_MASK == (int)VMPROF_RB_JOB_INTERRUPT,
+               "spot.h does not describe this Ruby");
+
 extern const int ruby_patchlevel;
 extern const char rb_vm_insn_name_base[];
 extern const unsigned short rb_vm_insn_name_offset[];
@@ -89,7 +95,7 @@ const char* vmprof_rb_prepare(void (*function)(void*)) {
 void vmprof_rb_reset_after_fork(void) { is_job_queued = false; }
 
 static void queue_job(void) {
-  if (__atomic_exchange_n(&is_job_queued, true, __ATOMIC_SEQ_CST)) return;
+  if (PEEK(is_job_queued) || __atomic_exchange_n(&is_job_queued, true, __ATOMIC_SEQ_CST)) return;
   struct QueuedJob* entry = malloc(sizeof *entry);  // the VM frees it
   if (entry == NULL) {
     vmprof_rb_enter_job();
@@ -120,12 +126,9 @@ bool vmprof_rb_holds_vm_lock(vmprof_rb_thread thread) {
   return PEEK(main_ractor()->threads.gvl.owner) == thread_of(thread);
 }
 
-// The frame may be half written or gone by now, so nothing in it is followed.
 vmprof_rb_spot vmprof_rb_peek(vmprof_rb_thread thread) {
-  const rb_execution_context_t* ec = PEEK(thread_of(thread)->ec);
-  const rb_control_frame_t* frame = PEEK(ec->cfp);
-  if (frame == NULL) return (vmprof_rb_spot){NULL, NULL, NULL};
-  return (vmprof_rb_spot){frame, PEEK(frame->iseq), PEEK(frame->pc)};
+  queue_job();  // for the interrupt that comes with the spot
+  return vmprof_rb_take_spot(PEEK(thread_of(thread)->ec), sizeof(rb_control_frame_t));
 }
 
 bool vmprof_rb_freeze(void) {
@@ -148,9 +151,12 @@ size_t vmprof_rb_slot_size(VALUE object) {
 
 // Ruby moves the pc on by a word while the hook runs.
 vmprof_rb_spot vmprof_rb_allocating_spot(vmprof_rb_thread thread) {
-  vmprof_rb_spot spot = vmprof_rb_peek(thread);
-  if (spot.pc != NULL) spot.pc = (const VALUE*)spot.pc - 1;
-  return spot;
+  const rb_execution_context_t* ec = thread_of(thread)->ec;
+  const rb_control_frame_t* top = ec->cfp;
+  if (top == NULL || top->pc == NULL || top + 1 >= RUBY_VM_END_CONTROL_FRAME(ec)) {
+    return (vmprof_rb_spot){0};
+  }
+  return (vmprof_rb_spot){top, top->iseq, top->pc - 1, top[1].iseq, top[1].pc};
 }
 
 vmprof_thread_state vmprof_rb_thread_state(vmprof_rb_thread thread) {
@@ -172,9 +178,8 @@ size_t vmprof_rb_walk(vmprof_rb_thread thread, vmprof_rb_spot spot, vmprof_frame
   if (ec->cfp == NULL || ec->vm_stack == NULL) return 0;
   // The outermost frame is a dummy.
   const rb_control_frame_t* end = RUBY_VM_END_CONTROL_FRAME(ec) - 1;
-  // Every return is a safepoint, so the frame that was peeked at is nearly always still there.
+  spot = vmprof_rb_check_spot(ec, sizeof *end, spot);
   const rb_control_frame_t* peeked = spot.frame;
-  if (peeked < ec->cfp || peeked > end || peeked->iseq != spot.code) peeked = NULL;
 
   size_t count = 0;
   for (const rb_control_frame_t* at = peeked != NULL ? peeked : ec->cfp;

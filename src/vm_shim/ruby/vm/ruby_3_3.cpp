@@ -101,11 +101,6 @@ class ScriptFrames {
   size_t index_ = 0;
 };
 
-template <typename Pointer>
-Pointer peek(const Pointer& field) {
-  return __atomic_load_n(&field, __ATOMIC_RELAXED);
-}
-
 }  // namespace
 
 const char* vmprof_rb_prepare(void (*function)(void*)) {
@@ -113,10 +108,12 @@ const char* vmprof_rb_prepare(void (*function)(void*)) {
   if (shares_threads != nullptr && std::strtol(shares_threads, nullptr, 10) > 0) {
     return "with RUBY_MN_THREADS, Ruby's threads have no clocks of their own";
   }
-  if (!layout::is_as_expected()) return "this build of Ruby lays out its stack in an unknown way";
-  name_index = layout::find_name_in_thread();
   job = rb_postponed_job_preregister(0, function, nullptr);
   if (job == POSTPONED_JOB_HANDLE_INVALID) return "Ruby's table of postponed jobs is full";
+  if (!layout::is_as_expected(job)) {
+    return "this build of Ruby lays out its stack in an unknown way";
+  }
+  name_index = layout::find_name_in_thread();
   holder = rb_thread_current();
   rb_internal_thread_add_event_hook(
       on_vm_lock_event,
@@ -143,14 +140,9 @@ bool vmprof_rb_holds_vm_lock(vmprof_rb_thread thread) {
   return holder == layout::head_of(thread)->self;
 }
 
-// The frame may be half written or gone by now, so nothing in it is followed.
 vmprof_rb_spot vmprof_rb_peek(vmprof_rb_thread thread) {
-  const layout::Context* context = peek(layout::head_of(thread)->context);
-  const layout::Frame* frame = peek(context->top);
-  if (frame == nullptr) return {};
-  // The compiler's placeholder has code but no pc, and is the one frame to end without a safepoint.
-  if (frame < context->end() && peek(frame->pc) == nullptr && peek(frame->code) != nullptr) ++frame;
-  return {frame, peek(frame->code), peek(frame->pc)};
+  layout::Context* context = __atomic_load_n(&layout::head_of(thread)->context, __ATOMIC_RELAXED);
+  return vmprof_rb_take_spot(context, sizeof(layout::Frame));
 }
 
 size_t vmprof_rb_slot_size(VALUE object) { return rb_gc_obj_slot_size(object); }
@@ -178,11 +170,9 @@ size_t vmprof_rb_walk(vmprof_rb_thread thread, vmprof_rb_spot spot, vmprof_frame
                       size_t capacity, void (*note_method)(VALUE, VALUE)) {
   const layout::Context& context = *layout::head_of(thread)->context;
   if (context.top == nullptr || context.stack == nullptr) return 0;
-  // Every return is a safepoint, so the frame that was peeked at is nearly always still there.
-  const auto* first = static_cast<const layout::Frame*>(spot.frame);
-  if (first < context.top || first > context.end() || first->code != spot.code) {
-    first = context.top;
-  }
+  spot = vmprof_rb_check_spot(&context, sizeof(layout::Frame), spot);
+  const auto* first =
+      spot.frame == nullptr ? context.top : static_cast<const layout::Frame*>(spot.frame);
 
   ScriptFrames scripts(layout::head_of(thread)->self,
                        static_cast<size_t>(context.end() - context.top));
@@ -191,8 +181,8 @@ size_t vmprof_rb_walk(vmprof_rb_thread thread, vmprof_rb_spot spot, vmprof_frame
     if (at->is_script()) {
       auto [method, line] = scripts.next();
       if (at < first || method == 0) continue;
-      const bool is_peeked = at == spot.frame && at->code == spot.code;
-      if (const uint32_t earlier = is_peeked ? at->code->line_at(spot.pc) : 0) line = earlier;
+      if (const uint32_t earlier = at == spot.frame ? at->code->line_at(spot.pc) : 0)
+        line = earlier;
       const VALUE function = at->is_method() ? method : reinterpret_cast<VALUE>(at->code);
       if (function != method) note_method(function, method);
       frames[count++] = {reinterpret_cast<vmprof_cell>(function), line, VMPROF_FRAME_SCRIPT, 0};

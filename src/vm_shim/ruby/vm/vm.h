@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 
+#include "vm_shim/ruby/vm/spot.h"
 #include "vmprof/vmprof.h"
 
 #ifdef __cplusplus
@@ -21,14 +22,6 @@ typedef unsigned long vmprof_rb_value;
 // protects the heap's pages, and catches reads of them only on Ruby's own threads.
 typedef void* vmprof_rb_thread;
 
-// Where a thread was when its sample was requested, which is a little before its next safepoint.
-// Only a hint: it is checked against the stack before use.
-typedef struct vmprof_rb_spot {
-  const void* frame;
-  const void* code;
-  const void* pc;
-} vmprof_rb_spot;
-
 // Called once, with the job. Returns why this Ruby cannot be profiled, or null.
 const char* vmprof_rb_prepare(void (*function)(void*));
 void vmprof_rb_reset_after_fork(void);
@@ -41,6 +34,7 @@ void vmprof_rb_enter_job(void);
 
 // All gated.
 bool vmprof_rb_holds_vm_lock(vmprof_rb_thread thread);
+// Of the thread that holds the VM lock: see vmprof_rb_take_spot.
 vmprof_rb_spot vmprof_rb_peek(vmprof_rb_thread thread);
 // Succeeds if no thread holds the VM lock. None then runs Ruby until the thaw.
 bool vmprof_rb_freeze(void);

@@ -2,6 +2,9 @@ foreach name : ['extension.rb', 'launch.rb', 'rack.rb']
   ruby_shim += fs.copyfile(name, install: true, install_dir: ruby_install_dir / 'vmprof')
 endforeach
 
+# Without it, x86-64's compilers turn vm/spot.cpp's prefetches for writing into ones for reading.
+prefetch_args = cpp.get_supported_arguments('-mprfchw')
+
 foreach ruby : rubies
   name = 'ruby_' + ruby['series'].underscorify()
   ruby_shim += shared_module(
@@ -9,7 +12,7 @@ foreach ruby : rubies
     ruby_shim_sources + ruby['sources'] + claim_sources,
     name_prefix: '',
     c_args: launch_c_args,
-    cpp_args: ruby['header_args'] + ['-DVMPROF_RUBY_INIT=Init_' + name],
+    cpp_args: ruby['header_args'] + prefetch_args + ['-DVMPROF_RUBY_INIT=Init_' + name],
     include_directories: private_headers,
     dependencies: [vmprof_dep, dependency('threads')],
     link_with: ruby['libraries'],
