@@ -102,6 +102,11 @@ def test_a_failed_write_keeps_the_old_file(run, vmprof, tmp_path, words):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
 
 
+def test_a_program_in_this_folder_is_not_just_missing(refusal, tmp_path):
+    (tmp_path / "game").touch(0o755)
+    assert refusal("run", "game").endswith("command not found; for the one here, put ./ before it")
+
+
 def test_a_mistake_in_the_variable_names_it(run, vmprof, spinner):
     assert_refused(run(vmprof, "run", spinner("app"), env={"VMPROF": "--trace=x"}), "in VMPROF")
 

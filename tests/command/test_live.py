@@ -142,6 +142,12 @@ def test_top_prints_a_number_of_frames(ask, refusal, tmp_path):
     assert "in all: 5.00 ms of CPU" in frame and frame.endswith("b\\x1b[2J\n")
 
 
+def test_top_shows_a_files_name_whole_or_not_at_all(ask, tmp_path):
+    (tmp_path / "p").write_text("".join(f"{'f' * n} (visitors/tree.rb:5) 1\n" for n in (9, 35, 45)))
+    places = re.findall(r"f{9,} *(.*)", ask("top", "p", "-n1"))
+    assert places == ["visitors/tree.rb:5", "tree.rb:5", ""]
+
+
 @pytest.mark.parametrize("ending", ["q", signal.SIGINT, signal.SIGTERM])
 def test_top_takes_keys_and_restores_the_terminal(start, terminal, tmp_path, ending):
     mode = termios.tcgetattr(terminal.theirs)

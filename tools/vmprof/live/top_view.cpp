@@ -70,10 +70,11 @@ std::string growth_cells(const Measure& measure, const FunctionCost& cost) {
 
 std::string name_cell(const ReportContext& page, FunctionId id, std::size_t columns) {
   const std::string name = page.names().name(id, columns);
-  const std::string place = page.names().place(id);
+  std::string place = page.names().place(id);
   const std::size_t room = columns - std::min(columns, columns_of(name) + 2);
-  if (place.empty() || room < 8) return page.bold(name);
-  return page.bold(name) + "  " + page.dim(fit_ends(place, room));
+  if (columns_of(place) > room) place.erase(0, place.rfind('/') + 1);
+  if (place.empty() || columns_of(place) > room) return page.bold(name);
+  return page.bold(name) + "  " + page.dim(place);
 }
 
 }  // namespace

@@ -52,7 +52,8 @@ void execute(std::vector<std::string> words) {
   if (failure == ENOENT && is_program(words[0])) {
     cause = "its interpreter is missing";
   } else if (failure == ENOENT && !is_path(words[0])) {
-    cause = "command not found";
+    cause = is_executable_file(words[0]) ? "command not found; for the one here, put ./ before it"
+                                         : "command not found";
   }
   throw Error(fmt::format("cannot run {}: {}", words[0], cause));
 }
