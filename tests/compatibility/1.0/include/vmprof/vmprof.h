@@ -1,0 +1,542 @@
+/* vmprof: a sampling profiler for bytecode VMs. This header is the whole contract.
+ *
+ * Each function carries a tag: [which thread; what it may do].
+ *   any        any thread
+ *   mutator    the mutator's own thread
+ *   holder     whoever has claimed the mutator's request: see vmprof_sample_begin
+ *   naming     only inside the VM's naming callbacks
+ *   safe       async-signal-safe; takes no lock and allocates nothing
+ *   allocates  may allocate, but takes no lock of vmprof's; not for signal handlers
+ *   blocks     may take a lock and allocate; not for signal handlers, nor callbacks unless allowed
+ *   names      may run the VM's naming callbacks
+ *   delays     with the `causal` channel on, may sleep for the length of an experiment
+ *
+ * No function exits, aborts, throws or changes errno. Strings are copied, never kept.
+ * Given a NULL profiler, a function does nothing, and fails if it can. A mutator must not be NULL.
+ *
+ * A program built against this header works with every later library of its major version:
+ *   - Structs that begin with `struct_size` may gain optional fields. Zero them, and set it to
+ *     their sizeof. The library reads the fields that both sides know.
+ *   - Structs that a callback fills in may gain fields too. The library zeroes those that it knows,
+ *     and leaves room for a later header's, up to 128 bytes in all. Other structs keep their size.
+ *   - Enums marked VMPROF_OPEN may gain values. Each says what the library does with one that it
+ *     does not know, and a callback must allow for the same.
+ */
+#ifndef VMPROF_VMPROF_H
+#define VMPROF_VMPROF_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define VMPROF_VERSION "1.0.0"
+#define VMPROF_VERSION_NUMBER 10000 /* major * 10000 + minor * 100 + patch */
+
+/* Define VMPROF_DISABLE to compile every call to nothing. No library is needed then. */
+#ifdef VMPROF_DISABLE
+#define VMPROF_API static inline __attribute__((always_inline))
+#else
+#define VMPROF_API __attribute__((visibility("default")))
+#endif
+
+/* Without a base, C++ would leave undefined an enum's values from a later header. */
+#ifdef __cplusplus
+#define VMPROF_OPEN : unsigned
+extern "C" {
+#else
+#define VMPROF_OPEN
+#endif
+
+typedef struct vmprof_profiler vmprof_profiler;
+
+typedef enum vmprof_status {
+  VMPROF_OK = 0,
+  VMPROF_OFF = 1,   /* there was nothing to do, as when no flag has asked for a profile */
+  VMPROF_ERROR = -1 /* see vmprof_error */
+} vmprof_status;
+
+/* The VMPROF_VERSION_NUMBER of the library that is loaded. [any; safe] */
+VMPROF_API uint32_t vmprof_version_number(void);
+
+/* Why this thread's last failed call failed, as one line. Valid until its next. [any; allocates] */
+VMPROF_API const char* vmprof_error(void);
+
+/* For a shim that reports its own failures the same way. Returns VMPROF_ERROR. [any; allocates] */
+VMPROF_API vmprof_status vmprof_set_error(const char* text);
+
+/* ---- What a VM tells the profiler ------------------------------------------------------------ */
+
+/* Something of the VM's that a sample refers to. vmprof compares cells but never follows one. */
+typedef void* vmprof_cell;
+
+#define VMPROF_NO_OFFSET UINT32_MAX
+
+/* An unknown kind is shown as `[unknown]`, and its cell is not marked. */
+typedef enum vmprof_frame_kind VMPROF_OPEN {
+  VMPROF_FRAME_SCRIPT,  /* cell: a function; offset: the instruction that it is running */
+  VMPROF_FRAME_NATIVE,  /* cell: a function that is not bytecode */
+  VMPROF_FRAME_CHAIN,   /* cell: a heap frame, walked later through read_frame; offset as above */
+  VMPROF_FRAME_GC,      /* the collector; offset: a vmprof_gc_phase */
+  VMPROF_FRAME_HOOK,    /* a debugger's or tracer's hook */
+  VMPROF_FRAME_OMITTED, /* offset: how many frames the VM skipped; see vmprof_sample_begin */
+  VMPROF_FRAME_LABELS   /* offset: a vmprof_labels; takes no place in the stack; inner ones win */
+} vmprof_frame_kind;
+
+/* An unknown phase is VMPROF_GC_UNKNOWN. */
+typedef enum vmprof_gc_phase VMPROF_OPEN {
+  VMPROF_GC_UNKNOWN,
+  VMPROF_GC_MARK,
+  VMPROF_GC_ATOMIC,
+  VMPROF_GC_SWEEP,
+  VMPROF_GC_FINALIZE
+} vmprof_gc_phase;
+
+/* The frame beneath this one did not call it, but a function that has left the stack. */
+#define VMPROF_TAIL_CALLED 1U
+
+/* One call in a callstack. */
+typedef struct vmprof_frame {
+  vmprof_cell cell;
+  uint32_t offset;
+  uint16_t kind;  /* a vmprof_frame_kind */
+  uint16_t flags; /* VMPROF_TAIL_CALLED or 0, for describe_function to read */
+} vmprof_frame;
+
+/* The `state` label. An unknown state is as if the VM had given none. */
+typedef enum vmprof_thread_state VMPROF_OPEN {
+  VMPROF_STATE_RUNNING,
+  VMPROF_STATE_RUNNABLE,
+  VMPROF_STATE_SLEEPING,
+  VMPROF_STATE_IO,
+  VMPROF_STATE_LOCK,
+  VMPROF_STATE_VM_LOCK, /* for the lock that lets one thread at a time run the VM */
+  VMPROF_STATE_ENDED    /* but not yet detached: its time goes nowhere */
+} vmprof_thread_state;
+
+/* Filled in by the VM. A string that any callback gives need last only until the next callback. */
+typedef struct vmprof_function_info {
+  const char* name;
+  const char* file;
+  int32_t first_line;
+  uint32_t variant; /* tells apart functions that agree in all of the above */
+  /* VMPROF_STATE_SLEEPING, _IO or _LOCK: what a thread that blocks with this function innermost is
+   * doing, whichever system call it uses. 0: the system call decides. */
+  vmprof_thread_state waits_as;
+  uintptr_t code; /* a native function's address, which places it among the machine frames */
+} vmprof_function_info;
+
+/* Filled in by the VM. */
+typedef struct vmprof_instruction_info {
+  /* Comes in as the frame's. A VM that recorded something cheaper, such as a line or a return
+   * address, puts the instruction's offset here, or VMPROF_NO_OFFSET. */
+  uint32_t offset;
+  int32_t line;
+  const char* opcode;
+  const char* source_line; /* NULL: read it from the function's file */
+} vmprof_instruction_info;
+
+/* Filled in by the VM: what never changes in a frame that is a cell of its heap. */
+typedef struct vmprof_heap_frame {
+  vmprof_cell function;
+  vmprof_cell caller;   /* the frame beneath, or NULL */
+  uint32_t call_offset; /* the caller's instruction that made this call */
+  int is_native;
+} vmprof_heap_frame;
+
+/* Only describe_function is required. Callbacks receive `context`, and must return normally. */
+typedef struct vmprof_vm {
+  size_t struct_size;
+  void* context;
+
+  /* The naming callbacks. They run one at a time and never during marking, on the sampler thread or
+   * in a call tagged "names". */
+
+  /* `caller` is the frame beneath, or NULL. */
+  void (*describe_function)(void* context, const vmprof_frame* frame, const vmprof_frame* caller,
+                            vmprof_function_info* out);
+  void (*describe_instruction)(void* context, vmprof_cell function, uint32_t offset,
+                               vmprof_instruction_info* out);
+  /* Without it, a sample's task is the cell of the task's entry function. */
+  const char* (*describe_task)(void* context, vmprof_cell task);
+  /* Required for vmprof_allocation's class_cell. */
+  const char* (*describe_class)(void* context, vmprof_cell class_cell);
+  /* Required for VMPROF_FRAME_CHAIN. */
+  void (*read_frame)(void* context, vmprof_cell frame, vmprof_heap_frame* out);
+  /* Nonzero: they run only in those calls, and the VM makes one now and then. */
+  int names_on_request;
+
+  /* The sampling callbacks, which a VM that polls can omit. Each time the sampler thread wakes, it
+   * calls the first, and then the next two for each mutator. */
+
+  void (*each_round)(void* context);
+  /* Returns `guess`, unless the VM knows better. */
+  vmprof_thread_state (*thread_state)(void* context, void* mutator_context,
+                                      vmprof_thread_state guess);
+  /* A sample is wanted: prod the mutator, or take the sample here. */
+  void (*request)(void* context, void* mutator_context, vmprof_thread_state state);
+  /* Undoes that, on whichever thread pauses, stops or detaches. */
+  void (*withdraw)(void* context, void* mutator_context);
+  /* Runs after each start and stop, on any thread, with what vmprof_channels now returns. */
+  void (*channels_changed)(void* context, uint32_t channels);
+
+  /* For a VM with a global lock: calls `delay(argument)` on this thread, without the lock. It may
+   * decline. It runs inside the calls tagged "delays". */
+  void (*without_vm_lock)(void* context, void (*delay)(void*), void* argument);
+} vmprof_vm;
+
+/* ---- A profiler's life ----------------------------------------------------------------------- */
+
+/* An idle profiler, or NULL on failure. The struct is copied. [any; blocks] */
+VMPROF_API vmprof_profiler* vmprof_new(const vmprof_vm* vm);
+
+/* Stops it and frees it, with its mutators. [any; blocks, names] */
+VMPROF_API void vmprof_free(vmprof_profiler* profiler);
+
+/* Reads the VMPROF variable, then takes the --trace flags out of argv and leaves the rest.
+ * `prefix` replaces "trace" unless it is NULL. With a NULL argc, reads only the variable.
+ * Returns VMPROF_OFF if neither asks for a profile. [any; blocks] */
+VMPROF_API vmprof_status vmprof_take_flags(vmprof_profiler* profiler, int* argc, char** argv,
+                                           const char* prefix);
+
+/* Applies flags given as text, such as "--trace=cpu,wall --trace-rate=100", over those before.
+ * NULL restores the defaults. Flags take effect at the next start. Returns VMPROF_OFF if none has
+ * been given so far. After an error, they are as they were. [any; blocks] */
+VMPROF_API vmprof_status vmprof_configure(vmprof_profiler* profiler, const char* flags);
+
+/* Begins a new profile. Returns VMPROF_OFF if no flag asked for one, or if one is under way. A
+ * profile that is still under way when the process exits is stopped then. [any; blocks] */
+VMPROF_API vmprof_status vmprof_start(vmprof_profiler* profiler);
+
+/* While paused, the profiler uses no CPU. Both return VMPROF_OFF unless started. [any; blocks] */
+VMPROF_API vmprof_status vmprof_pause(vmprof_profiler* profiler);
+VMPROF_API vmprof_status vmprof_resume(vmprof_profiler* profiler);
+
+/* Ends the profile, prints the report and writes the files. The profile stays available to
+ * vmprof_report and vmprof_save until the next start. Returns VMPROF_OFF unless started.
+ * [any; blocks, names] */
+VMPROF_API vmprof_status vmprof_stop(vmprof_profiler* profiler);
+
+/* Whether a profile is under way, paused or not. [any; safe] */
+VMPROF_API int vmprof_is_started(const vmprof_profiler* profiler);
+
+/* Bits. A later library may have more. */
+typedef enum vmprof_channel {
+  VMPROF_CHANNEL_CPU = 1,
+  VMPROF_CHANNEL_WALL = 2,
+  VMPROF_CHANNEL_NATIVE = 4,
+  VMPROF_CHANNEL_ALLOC = 8,
+  VMPROF_CHANNEL_HEAP = 16,
+  VMPROF_CHANNEL_TIMELINE = 32,
+  VMPROF_CHANNEL_PROBES = 64,
+  VMPROF_CHANNEL_CAUSAL = 128
+} vmprof_channel;
+
+/* The channels of the profile under way, as a sum; 0 unless started. [any; safe] */
+VMPROF_API uint32_t vmprof_channels(const vmprof_profiler* profiler);
+
+/* The text also ends in a NUL, and lasts for the call. */
+typedef void (*vmprof_text_fn)(void* context, const char* text, size_t size);
+
+/* Hands the report so far to `receive`, or prints it if that is NULL. Like vmprof_save, it
+ * fails before the first start. [any; blocks, names] */
+VMPROF_API vmprof_status vmprof_report(vmprof_profiler* profiler, vmprof_text_fn receive,
+                                       void* context);
+
+/* Writes the profile so far, in the format that the path's ending names. [any; blocks, names] */
+VMPROF_API vmprof_status vmprof_save(vmprof_profiler* profiler, const char* path);
+
+/* For a program that profiles on someone's behalf: where SIGTERM or SIGINT would kill the process,
+ * the profile is stopped first, and the process then dies of that signal. Call it before
+ * vmprof_start. [any; blocks] */
+VMPROF_API void vmprof_stop_on_termination(vmprof_profiler* profiler);
+
+/* ---- What a host may take over --------------------------------------------------------------- */
+
+/* Each may be NULL, runs on any thread, and must call neither vmprof nor the VM. */
+typedef struct vmprof_host {
+  size_t struct_size;
+  void* context;
+  vmprof_text_fn message; /* a warning, as one line; the default is stderr */
+  vmprof_text_fn report;  /* the default is stderr */
+  /* The text of a packed script, valid until the next callback, or NULL to look on disk. */
+  const char* (*source)(void* context, const char* file, size_t* size);
+} vmprof_host;
+
+/* Replaces all the callbacks. The struct is copied. [any; blocks] */
+VMPROF_API vmprof_status vmprof_set_host(vmprof_profiler* profiler, const vmprof_host* host);
+
+/* Warns the user, once for each text, and repeats it in the report.
+ * [any; blocks; allowed in the sampling callbacks] */
+VMPROF_API void vmprof_warn(vmprof_profiler* profiler, const char* text);
+
+/* A line of a script, from the host or the disk, or NULL. Valid until the next call.
+ * [naming; blocks] */
+VMPROF_API const char* vmprof_source_line(vmprof_profiler* profiler, const char* file,
+                                          int32_t line);
+
+/* ---- Mutators and samples -------------------------------------------------------------------- */
+
+/* A thread that runs the VM. The fields are public only for the inline functions. */
+typedef struct vmprof_mutator {
+  uint32_t handshake;
+  int64_t bytes_until_check;
+} vmprof_mutator;
+
+/* Makes the calling thread a mutator, whether or not the profiler is started. `name` is its
+ * `thread` label, or NULL for a default. Returns NULL on failure. [any; blocks] */
+VMPROF_API vmprof_mutator* vmprof_attach(vmprof_profiler* profiler, const char* name,
+                                         void* context);
+
+/* The same for a thread that is already running, by its kernel id. Such a mutator has no machine
+ * frames. [any; blocks] */
+VMPROF_API vmprof_mutator* vmprof_attach_thread(vmprof_profiler* profiler, int32_t tid,
+                                                const char* name, void* context);
+
+/* Frees the mutator, unless it is NULL. Call it before its thread ends. [any; blocks, names] */
+VMPROF_API void vmprof_detach(vmprof_profiler* profiler, vmprof_mutator* mutator);
+
+/* Whether a sample is wanted: one relaxed load, for a VM's safepoints. [any; safe] */
+#ifdef VMPROF_DISABLE
+VMPROF_API int vmprof_poll(const vmprof_mutator* mutator);
+#else
+static inline int vmprof_poll(const vmprof_mutator* mutator) {
+  return (int)__builtin_expect(__atomic_load_n(&mutator->handshake, __ATOMIC_RELAXED) & 1U, 0);
+}
+#endif
+
+/* Claims the request, and makes the caller the holder until it commits, cancels or defers.
+ * Returns 0 if no sample is wanted or another holds it. Otherwise returns how many frames are
+ * kept: half from each end. A VM may push at least the inner half, then VMPROF_FRAME_OMITTED, then
+ * at least the outer half. No collection may start while the claim is held. [any; safe] */
+VMPROF_API uint32_t vmprof_sample_begin(vmprof_mutator* mutator);
+
+/* Adds frames, innermost first. A sample with none is `[host]`. [holder; safe] */
+VMPROF_API void vmprof_sample_push(vmprof_mutator* mutator, const vmprof_frame* frames,
+                                   size_t count);
+
+/* Records the sample, with all the time since the last one. `task` may be NULL. [holder; safe] */
+VMPROF_API void vmprof_sample_commit(vmprof_mutator* mutator, vmprof_cell task);
+
+/* Records nothing, and leaves the request open. [holder; safe] */
+VMPROF_API void vmprof_sample_cancel(vmprof_mutator* mutator);
+
+/* Lanes are for time in a condition that only a slower timer can see into. The VM numbers them. */
+#define VMPROF_LANES 4U
+
+/* Closes the request, and sets its time aside in a lane. [holder; safe] */
+VMPROF_API void vmprof_sample_defer(vmprof_mutator* mutator, uint32_t lane);
+
+/* Like vmprof_sample_begin, for a sample that shares in the lane's time. `period_ns` is that
+ * timer's mean period, or 0 to take it all. [any; safe] */
+VMPROF_API uint32_t vmprof_sample_begin_deferred(vmprof_mutator* mutator, uint32_t lane,
+                                                 int64_t period_ns);
+
+/* Counts against the budget any time that sampling took outside a claim. [any; safe] */
+VMPROF_API void vmprof_add_cost(vmprof_mutator* mutator, int64_t nanoseconds);
+
+/* ---- The collector's part -------------------------------------------------------------------- */
+
+/* Returns the cell's address from now on: the same one, unless the collector moves it. */
+typedef vmprof_cell (*vmprof_visit_fn)(void* context, vmprof_cell cell);
+
+/* Visits every cell that an unnamed sample holds, and forgets the addresses of named ones. Call it
+ * in every collection, at the point where roots are last scanned. [any; blocks] */
+VMPROF_API void vmprof_mark_referenced_cells(vmprof_profiler* profiler, vmprof_visit_fn visit,
+                                             void* context);
+
+/* A moving collector brackets each collection with these: nothing is named in between, while
+ * cells are half moved. [any; blocks] */
+VMPROF_API void vmprof_collection_begin(vmprof_profiler* profiler);
+VMPROF_API void vmprof_collection_end(vmprof_profiler* profiler);
+
+/* Names every sample taken so far, after which none holds a cell.
+ * [any; blocks, names; allowed in `each_round`] */
+VMPROF_API void vmprof_name_samples(vmprof_profiler* profiler);
+
+/* For a VM without a mark hook: after vmprof_name_samples and before freeing a function, so that
+ * its address never inherits its name. NULL forgets them all. [any; blocks] */
+VMPROF_API void vmprof_forget_cell(vmprof_profiler* profiler, vmprof_cell cell);
+
+/* ---- Native frames --------------------------------------------------------------------------- */
+
+/* Whose stack to copy. An unknown source adds nothing. */
+typedef enum vmprof_machine_source VMPROF_OPEN {
+  VMPROF_MACHINE_HERE,     /* the caller, which is the mutator */
+  VMPROF_MACHINE_SIGNAL,   /* the code that a signal interrupted, leaf and all */
+  VMPROF_MACHINE_BLOCKED,  /* from `request`: the mutator, if it is in a system call */
+  VMPROF_MACHINE_UNCHANGED /* the VM knows that it is as in the mutator's last such sample */
+} vmprof_machine_source;
+
+/* Adds the processor's stack to the sample, if the `native` channel is on. It is only copied here,
+ * and unwound later. `ucontext` is a signal handler's third argument, or NULL.
+ * [holder; safe, but allocates with VMPROF_MACHINE_BLOCKED] */
+VMPROF_API void vmprof_sample_machine(vmprof_mutator* mutator, vmprof_machine_source source,
+                                      const void* ucontext);
+
+/* Hides the machine frames of the functions that start from `first` to `last`, inclusive. They must
+ * include the interpreter's: script frames take their place. [any; blocks] */
+VMPROF_API void vmprof_hide_code(vmprof_profiler* profiler, uintptr_t first, uintptr_t last);
+
+/* The script frames beneath a native frame cannot change while it lives, so one walk is enough.
+ * Keep a token with each native frame, starting at 0. */
+typedef uint32_t vmprof_native_token;
+
+/* Call it after pushing a native frame. Nonzero: the frames beneath are cached, so push no more.
+ * Otherwise push them, and they will be. Cached cells are marked like a sample's. [holder; safe] */
+VMPROF_API int vmprof_sample_push_cached(vmprof_mutator* mutator, vmprof_native_token* token);
+
+/* Drops the cached frames and zeroes the token. Call it when a frame whose token is not 0 ends, by
+ * a return or an error, or when it yields. [any; safe] */
+VMPROF_API void vmprof_native_end(vmprof_mutator* mutator, vmprof_native_token* token);
+
+/* ---- Allocations ----------------------------------------------------------------------------- */
+
+/* Call it before every allocation: a decrement and a branch. If it returns nonzero, call
+ * vmprof_allocation_begin. A reallocation is a free and then an allocation. [mutator; safe] */
+#ifdef VMPROF_DISABLE
+VMPROF_API int vmprof_count_allocation(vmprof_mutator* mutator, size_t size);
+#else
+static inline int vmprof_count_allocation(vmprof_mutator* mutator, size_t size) {
+  return (int)__builtin_expect((mutator->bytes_until_check -= (int64_t)size) < 0, 0);
+}
+#endif
+
+/* Returns 0, or else the allocation is sampled: walk the stack, keeping this many frames as for
+ * vmprof_sample_begin, and commit. The time in between counts against the budget.
+ * [mutator; blocks] */
+VMPROF_API uint32_t vmprof_allocation_begin(vmprof_profiler* profiler, vmprof_mutator* mutator,
+                                            size_t size);
+
+typedef struct vmprof_allocation {
+  size_t struct_size;
+  void* address;              /* NULL if it failed. Never followed, and never marked */
+  const vmprof_frame* frames; /* innermost first */
+  size_t frame_count;
+  vmprof_cell task;
+  const char* class_name; /* the `class` label */
+  vmprof_cell class_cell; /* or a cell to name it from later */
+} vmprof_allocation;
+
+/* Records it. It names nothing for a VM that names on request. [mutator; blocks, names] */
+VMPROF_API void vmprof_allocation_commit(vmprof_profiler* profiler, vmprof_mutator* mutator,
+                                         const vmprof_allocation* allocation);
+
+/* For the `heap` channel, before any block is freed. It takes a lock only for the few that may have
+ * been sampled. [any; blocks] */
+VMPROF_API void vmprof_allocation_freed(vmprof_profiler* profiler, const void* address);
+
+/* For a collector that moves blocks, or frees them without visiting each. Call it after marking.
+ * `visit` returns a sampled block's address from now on, or NULL if it is dead. [any; blocks] */
+VMPROF_API void vmprof_update_allocations(vmprof_profiler* profiler, vmprof_visit_fn visit,
+                                          void* context);
+
+/* Call it before the VM frees everything. The live heap is then reported as it was, unless another
+ * allocation is sampled. [any; blocks, names] */
+VMPROF_API void vmprof_heap_closing(vmprof_profiler* profiler);
+
+/* ---- Labels ---------------------------------------------------------------------------------- */
+
+/* A set of labels, valid for the profiler's life. 0 is the empty set. */
+typedef uint32_t vmprof_labels;
+
+/* The set `base` with `key` set to `value`, or without it if that is NULL. [any; blocks] */
+VMPROF_API vmprof_labels vmprof_labels_with(vmprof_profiler* profiler, vmprof_labels base,
+                                            const char* key, const char* value);
+
+/* Labels all the mutator's samples from now on. Returns the set before. [any; safe] */
+VMPROF_API vmprof_labels vmprof_set_labels(vmprof_mutator* mutator, vmprof_labels labels);
+
+/* ---- Ticks ----------------------------------------------------------------------------------- */
+
+/* Ends one turn of the calling thread's loop, such as a game's frame, and begins the next. The
+ * report then gives their times, and what ran in the slowest. It does nothing unless a profile is
+ * running. [any; allocates] */
+VMPROF_API void vmprof_tick(vmprof_profiler* profiler);
+
+/* ---- Probes and zones ------------------------------------------------------------------------ */
+
+/* These belong to the process, and go to the first of its profilers to start the `probes` channel.
+ * A span counts once it ends, unless the profile was paused or stopped at any time during it. */
+
+/* What the macros from `vmprof probes` use. It and its name must last as long as it is used. */
+typedef struct vmprof_probe {
+  const char* name;
+  void* state; /* private; starts as NULL */
+} vmprof_probe;
+
+/* An end belongs to its thread's latest open start of that probe, and is ignored without one.
+ * [any; allocates] */
+VMPROF_API void vmprof_probe_start(vmprof_probe* probe);
+VMPROF_API void vmprof_probe_end(vmprof_probe* probe);
+
+/* A span that is named as it runs, such as by a script. It carries its own start, so it may end in
+ * any order and on any thread. Its fields are private, but it may be moved, and all zeros is a
+ * zone that has ended. */
+typedef struct vmprof_zone {
+  void* state;
+  int64_t start_ticks;
+  int64_t start_ns;
+  uint32_t epoch;
+  uint32_t reserved[5];
+} vmprof_zone;
+
+/* `name` is `size` bytes long. Returns 0 if neither the channel nor a tracer is listening; the zone
+ * then needs no end. Ending it twice does nothing. [any; allocates] */
+VMPROF_API int vmprof_zone_begin(vmprof_zone* zone, const char* name, size_t size);
+VMPROF_API void vmprof_zone_end(vmprof_zone* zone);
+
+/* ---- Causal profiling ------------------------------------------------------------------------ */
+
+/* Without the `causal` channel, each is one load. The calling thread need not be a mutator. */
+
+/* Says that a unit of work is done. A NULL name is "progress". [any; blocks, delays] */
+VMPROF_API void vmprof_progress(vmprof_profiler* profiler, const char* name);
+
+/* The same for work whose latency matters too. It may end on another thread, and many of one name
+ * may be under way. [any; blocks, delays] */
+VMPROF_API void vmprof_progress_begin(vmprof_profiler* profiler, const char* name);
+VMPROF_API void vmprof_progress_end(vmprof_profiler* profiler, const char* name);
+
+/* Pays the delay that this thread owes. A VM calls it at a safepoint, after it has answered a
+ * request; never as the holder or in a signal handler. [any; blocks, delays] */
+VMPROF_API void vmprof_catch_up(vmprof_profiler* profiler);
+
+/* An unknown kind is VMPROF_WAIT_OTHER. */
+typedef enum vmprof_wait_kind VMPROF_OPEN {
+  VMPROF_WAIT_LOCK,
+  VMPROF_WAIT_QUEUE,
+  VMPROF_WAIT_CONDITION,
+  VMPROF_WAIT_SLEEP,
+  VMPROF_WAIT_IO,
+  VMPROF_WAIT_OTHER /* neither recorded nor a target */
+} vmprof_wait_kind;
+
+/* Put these around a call that may block. `was_woken` says that another thread ended the wait, and
+ * not a timeout or the outside world. That thread calls vmprof_wake just before it unlocks, signals
+ * or pushes. [any; blocks, delays] */
+VMPROF_API void vmprof_wait_begin(vmprof_profiler* profiler, vmprof_wait_kind kind);
+VMPROF_API void vmprof_wait_end(vmprof_profiler* profiler, int was_woken);
+VMPROF_API void vmprof_wake(vmprof_profiler* profiler);
+
+/* A VM with a global lock reports all its waits with these instead, which never delay. A thread
+ * releases the lock for a wait; when that is over, it or its waker says that it wants the lock; and
+ * it takes it. If that returns nonzero, it calls vmprof_catch_up as soon as it can. `tid` is the
+ * kernel id of the thread that wants the lock. [any; blocks] */
+VMPROF_API void vmprof_vm_lock_released(vmprof_profiler* profiler, vmprof_wait_kind kind);
+VMPROF_API void vmprof_vm_lock_wanted(vmprof_profiler* profiler, int32_t tid);
+VMPROF_API int vmprof_vm_lock_taken(vmprof_profiler* profiler, int was_woken);
+
+/* Ends this profile's experiments with a warning, for a VM that cannot account for the program's
+ * waits. The other channels go on. [any; blocks] */
+VMPROF_API void vmprof_refuse_causal(vmprof_profiler* profiler, const char* reason);
+
+#ifdef VMPROF_DISABLE
+#include "vmprof/vmprof_disabled.h"
+#endif
+
+#undef VMPROF_OPEN
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,4 @@
+myvm:
+  gc:
+    sweep:
+      - int: 'Cells freed'
