@@ -14,7 +14,7 @@ test(
   pytest,
   args: pytest_args + files('test_manuals.py'),
   env: pytest_env,
-  depends: command_manuals + [vmprof_command, lua_preload, lua_module],
+  depends: installed_targets,
   suite: 'install',
   timeout: 120,
 )

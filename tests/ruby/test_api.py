@@ -70,6 +70,21 @@ def test_a_mistake_raises_with_its_cause(run_ruby, call, cause):
     assert started == "false"
 
 
+def test_false_turns_a_flag_off_and_nil_leaves_it(run_ruby):
+    def is_reported(value):
+        source = f"require 'vmprof'\nVmprof.profile(report: {value}, paused: false) {{}}"
+        done = run_ruby(source)
+        assert done.returncode == 0, done.stderr
+        return done.stderr.startswith("vmprof: ")
+
+    assert (is_reported("false"), is_reported("nil")) == (False, True)
+
+
+def test_labels_must_be_a_hash(run_ruby):
+    done = run_ruby("require 'vmprof'\nVmprof.label('a') rescue p $!")
+    assert done.stdout == "#<TypeError: can't convert String into Hash>\n"
+
+
 def test_threads_that_were_already_running_are_profiled(run_ruby, tmp_path):
     source = """\
 require "vmprof"

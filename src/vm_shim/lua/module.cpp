@@ -68,6 +68,8 @@ int tick(lua_State* /*L*/) {
 
 template <void (*count)(vmprof_profiler*, const char*)>
 int progress(lua_State* L) {
+  // Unlike zone, it would not call one.
+  luaL_argcheck(L, !lua_isfunction(L, 2), 2, "put progress_begin and progress_end around the call");
   count(vmprof_lua_profiler(), luaL_optstring(L, 1, nullptr));
   return 0;
 }

@@ -63,6 +63,11 @@ def test_mistakes_are_errors_that_name_the_cause(script):
         assert line.startswith("false\tvmprof: ") and cause in line
 
 
+def test_progress_refuses_a_function_that_it_would_not_call(script):
+    done = script("print(pcall(vmprof.progress, 'job', print))")
+    assert done.stdout.startswith("false\t") and "progress_begin and progress_end" in done.stdout
+
+
 def test_labels_follow_their_coroutine_and_scope(profile):
     samples = profile(f"""
         local vmprof = require "vmprof"

@@ -2,9 +2,13 @@
 
 require_relative "vmprof/extension"
 
-# A sampling profiler. Each of start, pause, resume and stop returns false when there is nothing to
-# do, and mistakes raise Vmprof::Error.
+# A sampling profiler. start returns false if a profile is under way, and pause, resume and stop do
+# if none is. Mistakes raise Vmprof::Error.
 module Vmprof
+  # What `false` means for a flag that can be turned off.
+  OFF = { report: "none", signal: "none", budget: "off", rotate: "off", duration: "off" }.freeze
+  private_constant :OFF
+
   class << self
     # Begins a new profile. Takes flags as text, as keywords, or both:
     #   Vmprof.start("--trace-rate=2000", trace: %i[cpu wall], out: "app.pb.gz")
@@ -58,7 +62,7 @@ module Vmprof
     # removes a label.
     def label(labels)
       before = Native.labels
-      Native.labels = labels.reduce(before) do |set, (key, value)|
+      Native.labels = Hash(labels).reduce(before) do |set, (key, value)|
         Native.labels_with(set, c_string(key), value.nil? ? nil : c_string(value))
       end
       yield if block_given?
@@ -72,6 +76,7 @@ module Vmprof
 
     def flags_for(name, value)
       flag = name == :trace ? "--trace" : "--trace-#{name}"
+      value = OFF[name] if value == false
       return [] unless value
       return [flag] if value == true
 
