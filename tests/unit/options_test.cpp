@@ -230,7 +230,6 @@ TEST_CASE("options: a host can choose another prefix") {
   CHECK_THROWS_WITH(CommandLine({"host", "--prof-rat=5"}).take(options, "prof"),
                     "unknown flag --prof-rat; did you mean --prof-rate?");
   CHECK_THROWS_AS(line.take(options, "--prof"), Error);
-  CHECK(flags_help("prof").find("--prof-out=FILE") != std::string::npos);
 }
 
 TEST_CASE("options: a refusal changes nothing") {

@@ -139,15 +139,4 @@ std::string to_flags(const Options& options) {
   return text;
 }
 
-std::string flags_help(std::string_view prefix) {
-  std::size_t width = 0;
-  for (const Flag& flag : flag_table()) width = std::max(width, flag_usage(flag, prefix).size());
-  std::string help;
-  for (const Flag& flag : flag_table()) {
-    help += fmt::format("  {:{}}  {}{}\n", flag_usage(flag, prefix), width, flag.help,
-                        flag.list != nullptr ? " (repeatable)" : "");
-  }
-  return help;
-}
-
 }  // namespace vmprof

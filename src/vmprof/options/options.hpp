@@ -72,9 +72,6 @@ void take_flags(Options& options, int& argc, char** argv,
 // The text that apply_flags turns default options into these with.
 [[nodiscard]] std::string to_flags(const Options& options);
 
-// One entry for each flag, for a program's --help.
-[[nodiscard]] std::string flags_help(std::string_view prefix = default_flag_prefix);
-
 // Whether an output holds %p, so that several processes can be profiled side by side.
 [[nodiscard]] bool is_per_process(const Options& options);
 
