@@ -45,7 +45,7 @@ std::optional<std::string> misplaced_flag(const Command& command) {
   if (command.after_separator) return std::nullopt;
   for (const std::string& word : command.words) {
     if (word == "--") break;
-    const std::string flag = word.substr(0, word.find('='));
+    std::string flag = word.substr(0, word.find('='));
     // A bare --trace is rake's too.
     if (flag.starts_with("--trace-") && is_flag_suffix(flag.substr(prefix.size()))) return flag;
   }
