@@ -304,7 +304,8 @@ static void use_global_lock(void) {
 int main(int argc, char** argv) {
   create();
   CHECK(vmprof_take_flags(profiler, &argc, argv, NULL) == VMPROF_OK && argc == 2);
-  CHECK(vmprof_start(profiler) == VMPROF_OK && vmprof_start(profiler) == VMPROF_OFF);
+  CHECK(vmprof_start(profiler) == VMPROF_OK);
+  CHECK(vmprof_start(profiler) == VMPROF_OFF);
   CHECK(vmprof_is_started(profiler) && vmprof_channels(profiler) == 255);
   CHECK(vmprof_pause(profiler) == VMPROF_OK && vmprof_resume(profiler) == VMPROF_OK);
   vmprof_warn(profiler, "a warning from the VM");

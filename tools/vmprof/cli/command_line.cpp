@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <string_view>
 
 #include "cli/help.hpp"
@@ -34,12 +35,12 @@ void add_number(CLI::App& command, const std::string& flag, const std::string& u
   const auto parse = [&number, flag, unit, range](const std::string& typed) {
     std::string_view text = typed;
     if (text.ends_with(unit == "PERCENT" ? '%' : 's')) text.remove_suffix(1);
-    const std::optional<double> value = parse_number<double>(text);
-    if (!value || !(*value >= range.first && *value <= range.second)) {
+    const double value = parse_number<double>(text).value_or(NAN);
+    if (!(value >= range.first && value <= range.second)) {
       throw Error(fmt::format("{} takes a number from {} to {}, not '{}'", flag, range.first,
                               range.second, typed));
     }
-    number = *value;
+    number = value;
   };
   command.add_option_function<std::string>(flag, parse, help)->type_name(unit);
 }
