@@ -16,6 +16,15 @@ void BoundedStack::clear() {
 }
 
 void BoundedStack::push(std::span<const vmprof_frame> frames) {
+  // Most batches are plain frames that fit, and go in as one copy.
+  const auto is_marker = [](const vmprof_frame& frame) {
+    return frame.kind == VMPROF_FRAME_OMITTED || frame.kind == VMPROF_FRAME_LABELS;
+  };
+  if (frames.size() <= depth_ - size_ && std::ranges::none_of(frames, is_marker)) {
+    std::ranges::copy(frames, frames_.begin() + size_);
+    size_ += static_cast<std::uint32_t>(frames.size());
+    return;
+  }
   for (const vmprof_frame& frame : frames) {
     if (frame.kind == VMPROF_FRAME_OMITTED) {
       omitted_ += frame.offset;

@@ -1,5 +1,7 @@
 #include "vmprof/runtime/cell_names.hpp"
 
+#include <utility>
+
 #include "vmprof/runtime/out_struct.hpp"
 
 namespace vmprof {
@@ -40,6 +42,7 @@ CellNames::KnownFunction CellNames::intern(const vmprof_function_info& info, Fun
 
 CellNames::KnownFunction& CellNames::function_of(const vmprof_frame& frame,
                                                  const vmprof_frame* caller) {
+  if (std::exchange(is_stale_, false)) functions_.clear();
   if (const auto known = functions_.find(frame.cell); known != functions_.end()) {
     return known->second;
   }

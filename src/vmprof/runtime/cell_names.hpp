@@ -34,7 +34,8 @@ class CellNames {
 
   // The cache is keyed by address, so it must not outlive the cell.
   void forget(vmprof_cell cell) { functions_.erase(cell); }
-  void forget_all() { functions_.clear(); }
+  // The next look-up does the work, which keeps it out of the VM's collections.
+  void forget_all() { is_stale_ = true; }
 
  private:
   struct KnownFunction {
@@ -56,6 +57,7 @@ class CellNames {
   SourceFiles& sources_;
   NameRules rules_;
   std::unordered_map<vmprof_cell, KnownFunction> functions_;
+  bool is_stale_ = false;
 };
 
 }  // namespace vmprof

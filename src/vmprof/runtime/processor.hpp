@@ -23,6 +23,8 @@ inline constexpr unsigned dwarf_frame_register = 6;
 inline constexpr std::uintptr_t red_zone_bytes = 128;
 inline constexpr std::uintptr_t code_address_mask = UINTPTR_MAX;
 
+inline void pause_processor() { __builtin_ia32_pause(); }
+
 inline constexpr std::string_view cycle_counter_clocksource = "tsc";
 inline std::int64_t read_cycle_counter() {
   return static_cast<std::int64_t>(__builtin_ia32_rdtsc());
@@ -42,6 +44,8 @@ inline constexpr unsigned dwarf_frame_register = 29;
 inline constexpr std::uintptr_t red_zone_bytes = 0;
 inline constexpr std::uintptr_t code_address_mask =
     (std::uintptr_t{1} << 48) - 1;  // drops a signature
+
+inline void pause_processor() { asm volatile("yield"); }
 
 inline constexpr std::string_view cycle_counter_clocksource = "arch_sys_counter";
 inline std::int64_t read_cycle_counter() {

@@ -12,6 +12,16 @@ namespace {
 
 ThreadName name_of(const Mutator& mutator) { return {mutator.name(), mutator.thread().tid}; }
 
+// For a mutator. The sampler holds the lock for less time than it takes to sleep and be woken.
+std::unique_lock<std::mutex> lock_soon(std::mutex& mutex) {
+  constexpr int tries = 1000;
+  for (int i = 0; i < tries; ++i) {
+    if (mutex.try_lock()) return {mutex, std::adopt_lock};
+    pause_processor();
+  }
+  return std::unique_lock(mutex);
+}
+
 }  // namespace
 
 Recorder::Recorder(const vmprof_vm& vm, Host& host, LabelSets& label_sets)
@@ -183,7 +193,7 @@ ThreadName Recorder::thread_name(pid_t tid) const {
 }
 
 void Recorder::name_samples() {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = lock_soon(mutex_);
   if (!folder_) return;
   drain_all();
   name_pending();
@@ -198,7 +208,7 @@ void Recorder::give_up_unnamed() {
 }
 
 void Recorder::mark(vmprof_visit_fn visit, void* context) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = lock_soon(mutex_);
   if (!folder_) return;
   folder_->names().forget_all();
   const auto update = [&](vmprof_cell& cell) {
@@ -222,12 +232,12 @@ void Recorder::mark(vmprof_visit_fn visit, void* context) {
 }
 
 void Recorder::count_collections(int change) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = lock_soon(mutex_);
   collections_ = std::max(0, collections_ + change);
 }
 
 void Recorder::forget(vmprof_cell cell) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = lock_soon(mutex_);
   if (!folder_) return;
   if (cell == nullptr) {
     folder_->names().forget_all();
