@@ -8,6 +8,7 @@ from pathlib import Path
 
 PUBLIC = "include/vmprof"
 LAUNCH = "src/vm_shim/launch"
+COMMON = "src/vm_shim/common"
 
 
 def core(*names: str) -> set[str]:
@@ -29,9 +30,10 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "src/vmprof/lifecycle": BELOW_LIFECYCLE,
     "src/vmprof/api": BELOW_LIFECYCLE | core("lifecycle"),
     LAUNCH: set(),
-    "src/vm_shim/lua": {PUBLIC},
+    COMMON: {PUBLIC},
+    "src/vm_shim/lua": {PUBLIC, COMMON},
     "src/vm_shim/lua/launch": {LAUNCH},
-    "src/vm_shim/ruby": {PUBLIC, LAUNCH},
+    "src/vm_shim/ruby": {PUBLIC, COMMON, LAUNCH},
     "tools": core("options", "output", "profile") | {LAUNCH, "src/vm_shim/lua/launch"},
     "examples": {PUBLIC},
 }

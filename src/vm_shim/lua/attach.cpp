@@ -8,6 +8,7 @@
 #include "vm_shim/lua/sampling/round.hpp"
 #include "vm_shim/lua/sampling/signals.hpp"
 #include "vm_shim/lua/states/allocator.hpp"
+#include "vm_shim/lua/states/generations.hpp"
 #include "vm_shim/lua/vm/calibration.hpp"
 #include "vm_shim/lua/vm/own_code.hpp"
 
@@ -112,8 +113,8 @@ vmprof_status attach_or_throw(lua_State* L) {
   World& world = World::get();
   if (world.find(global) != nullptr) return VMPROF_OK;
   static std::once_flag is_hidden;
-  std::call_once(is_hidden, hide_own_code, world.profiler());
-  plain_allocator();  // before the world's lock is taken
+  std::call_once(is_hidden, hide_own_code, world.profiler(), calibration().code_range);
+
   choose_signal();
   State& state = world.add(global, [](State& added) { track_allocations(added, false); });
   world.adopt(state);

@@ -17,6 +17,7 @@ lua_shim_objects = static_library(
   'sampling/round.cpp',
   'sampling/signals.cpp',
   'states/allocator.cpp',
+  'states/allocator_events.cpp',
   'states/coroutine_set.cpp',
   'states/records.cpp',
   'states/world.cpp',

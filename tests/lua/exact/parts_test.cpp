@@ -4,6 +4,7 @@
 #include <random>
 
 #include "vm_shim/lua/naming/definition_name.hpp"
+#include "vm_shim/lua/sampling/known_closures.hpp"
 #include "vm_shim/lua/states/coroutine_set.hpp"
 
 using namespace vmprof::lua;
@@ -33,6 +34,22 @@ TEST_CASE("parameters pick among the definitions on one line, or nothing does") 
   CHECK_FALSE(definition_name("", line, {"edited"}));
   CHECK_FALSE(definition_name("", "function f() end function g() end", {}));
   CHECK_FALSE(definition_name("", "x = 'unfinished \\", {}));
+}
+
+TEST_CASE("a closure is known until its prototype is freed") {
+  const Prototype prototype{};
+  constexpr Address address = 4096;
+  KnownClosures known;
+  Closure closure{};
+  CHECK_FALSE(known.read(address, closure));
+  known.learn(address, &prototype);
+  REQUIRE(known.read(address, closure));
+  CHECK(closure.body == address_of(&prototype));
+  for (Address other = 0; other < 4 * address; other += 16) {
+    if (other != address) REQUIRE_FALSE(known.read(other, closure));
+  }
+  end_generation(&prototype);
+  CHECK_FALSE(known.read(address, closure));
 }
 
 TEST_CASE("the coroutine set agrees with a map as it grows and shrinks") {

@@ -43,8 +43,8 @@ vmprof_allocation describe_allocation(Thread& thread, std::size_t type, std::uin
 
   std::vector<vmprof_frame>& frames = scratch.allocation_frames;
   frames.clear();
-  StackWalk walk(memory, depth, [&](const vmprof_frame& frame) { frames.push_back(frame); });
-  if (!walk.run(top)) return allocation;
+  StackWalk walk(memory, depth, appending_to(frames));
+  if (!walk.run(top, VMPROF_GC_UNKNOWN)) return allocation;
   allocation.frames = frames.data();
   allocation.frame_count = frames.size();
   allocation.task = walk.task();

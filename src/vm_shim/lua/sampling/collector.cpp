@@ -1,8 +1,5 @@
 #include "vm_shim/lua/sampling/collector.hpp"
 
-#include "vm_shim/lua/sampling/stack_walk.hpp"
-#include "vm_shim/lua/vm/objects.hpp"
-
 namespace vmprof::lua {
 namespace {
 
@@ -18,19 +15,29 @@ bool is_flagged(const Global& global) {
 // The flag falls for an instant between two steps, and the first part of a generational collection
 // shows only as unpaid debt. Debt can also stand for long, since a growing table runs up some
 // without asking for a collection. So it counts only where a collection is about to be asked for.
-bool is_paying_debt(const State& state, const Chain& chain) {
-  const Global& global = *state.global;
-  if (peek(global.debt_bytes) <= 0 || peek(global.gc_stop) != 0) return false;
-  CopiedMemory memory;
-  Top top;
-  if (!find_top(chain.links(), false, memory, memory, top) || peek(global.debt_bytes) <= 0) {
-    return false;
-  }
+bool asks_for_collection(const State& state, const Top& top, Access access) {
   if (top.links.empty() || top.links[0].state != &state) return false;
   if (!top.is_script()) return state.slot->last_made_an_object;
-  const auto last = copy_item<Instruction>(top.call.saved_pc, -1);
-  const Opcode opcode = opcode_of(last.value_or(0));
+  const Opcode opcode = opcode_of(saved_instruction(top.frame, access).value_or(0));
   return opcode == Opcode::extra_argument || opcode == Opcode::concat || opcode == Opcode::closure;
+}
+
+bool is_in_debt(const Global& global) {
+  return peek(global.debt_bytes) > 0 && peek(global.gc_stop) == 0;
+}
+
+template <typename IsPayingDebt>
+vmprof_gc_phase find_phase(const Thread& thread, IsPayingDebt is_paying_debt) {
+  vmprof_gc_phase phase = VMPROF_GC_UNKNOWN;
+  for_each_state(thread, [&](const State& state) {
+    if (state.is_being_edited || !is_within_reach(thread, peek(state.main->error_jump))) return;
+    const Global& global = *state.global;
+    // Finalizers show in the stack itself.
+    if ((peek(global.gc_stop) & Global::stopped_for_finalizer) != 0) return;
+    if (is_flagged(global) || (is_in_debt(global) && is_paying_debt(state)))
+      phase = phase_of(global);
+  });
+  return phase;
 }
 
 }  // namespace
@@ -38,21 +45,24 @@ bool is_paying_debt(const State& state, const Chain& chain) {
 vmprof_gc_phase phase_of(const Global& global) {
   const std::uint8_t state = peek(global.gc_state);
   if (state == gc_state::finalize) return VMPROF_GC_FINALIZE;
-  if (state >= gc_state::first_sweep && state <= gc_state::last_sweep) return VMPROF_GC_SWEEP;
+  if (sweep_under_way(global) != Sweep::none) return VMPROF_GC_SWEEP;
   // A generational collection does all its marking in what it calls the atomic state.
   const bool is_atomic = state == gc_state::atomic && peek(global.is_in_gc_step) != 0;
   return is_atomic ? VMPROF_GC_ATOMIC : VMPROF_GC_MARK;
 }
 
 vmprof_gc_phase find_gc_phase(const Thread& thread, const Chain& chain) {
-  vmprof_gc_phase phase = VMPROF_GC_UNKNOWN;
-  for_each_state(thread, [&](const State& state) {
-    if (state.is_being_edited || !is_within_reach(thread, peek(state.main->error_jump))) return;
-    // Finalizers show in the stack itself.
-    if ((peek(state.global->gc_stop) & Global::stopped_for_finalizer) != 0) return;
-    if (is_flagged(*state.global) || is_paying_debt(state, chain)) phase = phase_of(*state.global);
+  return find_phase(thread, [&](const State& state) {
+    CopiedMemory memory;
+    Top top;
+    return find_top(chain.links(), false, memory, memory, top) && is_in_debt(*state.global) &&
+           asks_for_collection(state, top, Access::copied);
   });
-  return phase;
+}
+
+vmprof_gc_phase find_gc_phase(const Thread& thread, const Top& top, Access access) {
+  return find_phase(thread,
+                    [&](const State& state) { return asks_for_collection(state, top, access); });
 }
 
 }  // namespace vmprof::lua

@@ -6,6 +6,7 @@
 #include "vm_shim/lua/sampling/scratch.hpp"
 #include "vm_shim/lua/sampling/signals.hpp"
 #include "vm_shim/lua/sampling/stack_walk.hpp"
+#include "vm_shim/lua/states/allocator.hpp"
 #include "vm_shim/lua/states/world.hpp"
 
 namespace vmprof::lua {

@@ -1,6 +1,7 @@
 // The signal handler. It may interrupt Lua, or the shim, between any two stores.
 #include <algorithm>
 #include <cerrno>
+#include <optional>
 
 #include "vm_shim/lua/sampling/arming.hpp"
 #include "vm_shim/lua/sampling/collector.hpp"
@@ -31,70 +32,88 @@ class Interruption {
       commit_deferred(unguarded_lane);
       return;
     }
+    const bool is_in_script = !is_in_c(scratch_.chain, memory_);
     if (wants_machine_frames()) {
-      if (is_in_c(scratch_.chain, memory_) &&
-          find_gc_phase(thread_, scratch_.chain) == VMPROF_GC_UNKNOWN) {
+      if (!is_in_script && gc_phase() == VMPROF_GC_UNKNOWN) {
         commit_deferred(native_lane);
       } else {
         answer_request();  // which the sampler leaves open until the C stack is known
       }
     }
-    if (innermost != nullptr) teach(innermost);
+    if (is_in_script) teach(innermost);
   }
 
  private:
-  bool find(Top& top) {
+  static constexpr Access access =
+      std::is_same_v<Memory, DirectMemory> ? Access::direct : Access::copied;
+
+  bool read_top() {
+    const std::span<const Chain::Link> links = scratch_.chain.links();
+    // Generations change only while the wrapper sees what is freed.
+    const bool can_remember =
+        access == Access::direct && !links.empty() && links[0].state->is_tracked();
+    if (can_remember && find_top(links, false, memory_, scratch_.closures, top_)) return true;
     CopiedMemory objects;
-    return find_top(scratch_.chain.links(), false, memory_, objects, top);
+    if (!find_top(links, false, memory_, objects, top_)) return false;
+    if (Value slot{}; can_remember && top_.is_script() && memory_.read(top_.call.function, slot)) {
+      scratch_.closures.learn(slot.payload, top_.frame.cell);
+    }
+    return true;
   }
+
+  bool has_top() {
+    if (!has_top_) has_top_ = read_top();
+    return *has_top_;
+  }
+
+  vmprof_gc_phase gc_phase() { return find_gc_phase(thread_, has_top() ? top_ : Top{}, access); }
 
   // The interpreter's registers are out of reach beneath a hook or the collector, but Lua saves the
   // pc before either.
-  std::uint32_t offset_of(const Top& top, bool is_collecting) {
+  std::uint32_t find_offset(bool is_collecting) {
     if (is_collecting ||
-        (top.call.status & (CallInfo::runs_hook | CallInfo::runs_finalizer)) != 0) {
-      return without_extra_argument(top.frame);
+        (top_.call.status & (CallInfo::runs_hook | CallInfo::runs_finalizer)) != 0) {
+      return without_extra_argument(top_.frame, access);
     }
     const Address position = stack_pointer(context_);
-    return running_offset(top.frame, context_,
-                          thread_.is_on_stack(position) ? thread_.stack_end : position);
+    return running_offset(top_.frame, context_,
+                          thread_.is_on_stack(position) ? thread_.stack_end : position, access);
   }
 
   void commit_deferred(std::uint32_t lane) {
-    const vmprof_gc_phase gc_phase = find_gc_phase(thread_, scratch_.chain);
-    commit(vmprof_sample_begin_deferred(thread_.mutator, lane, scratch_.tick_period_ns), gc_phase);
+    const vmprof_gc_phase phase = gc_phase();
+    commit(vmprof_sample_begin_deferred(thread_.mutator, lane, thread_.tick_period_ns), phase);
   }
 
-  void commit(std::uint32_t depth, vmprof_gc_phase gc_phase) {
+  void commit(std::uint32_t depth, vmprof_gc_phase phase) {
     if (depth == 0) return;
-    Top top;
-    if (!find(top)) {
+    if (!has_top()) {
       vmprof_sample_cancel(thread_.mutator);
       return;
     }
-    if (top.is_script()) top.frame.offset = offset_of(top, gc_phase != VMPROF_GC_UNKNOWN);
+    Top top = top_;
+    if (top.is_script()) top.frame.offset = find_offset(phase != VMPROF_GC_UNKNOWN);
     const Coroutine* innermost = scratch_.chain.innermost();
     if (innermost != nullptr && !has_foreign_hook(innermost))
       top.call.status &= ~CallInfo::runs_hook;
     vmprof_sample_machine(thread_.mutator, VMPROF_MACHINE_SIGNAL, &context_);
-    const bool is_committed = commit_stack(thread_.mutator, depth, top, gc_phase, memory_);
+    const bool is_committed = commit_stack(thread_.mutator, depth, top, phase, memory_);
     // Within a C function the stack changes without an event, but not beneath the collector.
     scratch_.is_machine_stack_known = is_committed && innermost != nullptr && is_armed(innermost) &&
-                                      (top.is_script() || gc_phase != VMPROF_GC_UNKNOWN);
+                                      (top.is_script() || phase != VMPROF_GC_UNKNOWN);
   }
 
   void teach(Coroutine* innermost) {
     const std::int64_t now = now_ns();
-    Top top;
-    if (is_in_long_stretch(thread_, now) || peek(innermost->allows_hooks) == 0 || !find(top) ||
-        !top.is_script()) {
+    if (is_in_long_stretch(thread_, now) || peek(innermost->allows_hooks) == 0 || !has_top() ||
+        !top_.is_script()) {
       return;
     }
-    const bool is_collecting = find_gc_phase(thread_, scratch_.chain) != VMPROF_GC_UNKNOWN;
-    vmprof_frame running = top.frame;
-    running.offset = offset_of(top, is_collecting);
+    const bool is_collecting = gc_phase() != VMPROF_GC_UNKNOWN;
+    vmprof_frame running = top_.frame;
+    running.offset = find_offset(is_collecting);
     if (!is_collecting) {
-      scratch_.memo.learn(StretchMemo::Landmark::last_saved_pc, top.frame, running.offset);
+      scratch_.memo.learn(StretchMemo::Landmark::last_saved_pc, top_.frame, running.offset);
     }
     scratch_.lesson = {running, generation_of(running.cell), is_collecting};
     start_watching_for_events(thread_, now);
@@ -105,6 +124,8 @@ class Interruption {
   Scratch& scratch_;
   const ucontext_t& context_;
   Memory& memory_;
+  std::optional<bool> has_top_;  // nothing until it is first needed
+  Top top_;
 };
 
 template <typename Memory>
@@ -117,15 +138,6 @@ void handle_with(Memory& memory, Thread& thread, const ucontext_t& context, bool
   }
 }
 
-void measure_tick_period(Scratch& scratch) {
-  const std::int64_t cpu_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-  // The first tick after a pause says nothing.
-  const std::int64_t period_ns =
-      std::clamp<std::int64_t>(cpu_ns - scratch.last_tick_cpu_ns, 0, 3 * scratch.tick_period_ns);
-  scratch.last_tick_cpu_ns = cpu_ns;
-  scratch.tick_period_ns += (period_ns - scratch.tick_period_ns) / 16;
-}
-
 void handle(Thread& thread, const ucontext_t& context, bool is_tick) {
   const Reading reading(thread);
   if (!reading) return;
@@ -134,7 +146,6 @@ void handle(Thread& thread, const ucontext_t& context, bool is_tick) {
   bool is_any_edited = false;
   for_each_state(thread, [&](const State& state) { is_any_edited |= state.is_being_edited; });
   Scratch& scratch = *thread.scratch;
-  if (is_tick) measure_tick_period(scratch);
   scratch.chain.find_here(thread, position, scratch.pages);
   if (is_any_edited) return;
 
@@ -161,7 +172,10 @@ void on_signal(int /*signal*/, siginfo_t* info, void* context) {
   if (is_tick || info->si_code == SI_TKILL) {
     handle(*thread, *static_cast<const ucontext_t*>(context), is_tick);
   }
-  if (is_tick) thread->tick_set_ns = 0;
+  if (is_tick) thread->tick_set_ns.store(0, std::memory_order_release);
+  // Whatever has been sent is delivered as this handler returns, which saves an event the wait.
+  Thread::Signal sent = Thread::Signal::sent;
+  thread->signal.compare_exchange_strong(sent, Thread::Signal::none);
   errno = saved_errno;
 }
 

@@ -1,5 +1,6 @@
 #include "vm_shim/lua/sampling/round.hpp"
 
+#include <utility>
 #include <vector>
 
 #include "vm_shim/lua/sampling/arming.hpp"
@@ -7,6 +8,7 @@
 #include "vm_shim/lua/sampling/scratch.hpp"
 #include "vm_shim/lua/sampling/signals.hpp"
 #include "vm_shim/lua/sampling/stack_walk.hpp"
+#include "vm_shim/lua/states/allocator_events.hpp"
 #include "vm_shim/lua/vm/calibration.hpp"
 #include "vm_shim/lua/vm/processor.hpp"
 #include "vm_shim/lua/vm/running_instruction.hpp"
@@ -15,7 +17,7 @@ namespace vmprof::lua {
 namespace {
 
 constexpr std::int64_t guard_wait_ns = 2000;
-constexpr std::int64_t capture_wait_ns = 20'000;
+constexpr int max_capture_waits = 10;
 constexpr int max_looks = 3;
 
 struct SamplerScratch {
@@ -26,6 +28,16 @@ struct SamplerScratch {
   std::vector<vmprof_frame> frames;
   std::vector<Address> coroutines;
 };
+
+// Each look at the thread's records takes their cache lines from it, so waits do not poll them.
+void stay_away() {
+  const std::int64_t deadline_ns = now_ns() + guard_wait_ns;
+  while (now_ns() < deadline_ns) spin_pause();
+}
+
+void wait_for_capture(const Thread& thread) {
+  for (int waits = 0; thread.is_reading && waits < max_capture_waits; ++waits) stay_away();
+}
 
 // Holds the world's lock and those of one thread's states.
 class StatesLock {
@@ -65,9 +77,7 @@ class Round {
         scratch_(scratch) {}
 
   void run() {
-    depth_ = vmprof_sample_begin(thread_.mutator);
-    if (depth_ == 0) return;
-    vmprof_sample_cancel(thread_.mutator);
+    if (vmprof_poll(thread_.mutator) == 0) return;
     distrust_if_freed();
 
     // This instant is the one that the sample stands for.
@@ -146,9 +156,16 @@ class Round {
   }
 
   bool wait_for_guard() {
-    const std::int64_t deadline_ns = is_running_ ? now_ns() + guard_wait_ns : 0;
-    while (thread_.is_wanted && now_ns() < deadline_ns) spin_pause();
+    if (is_running_) stay_away();
+    wait_for_capture(thread_);
     return !thread_.is_wanted;
+  }
+
+  // Only a claim tells how many frames are kept.
+  bool find_depth() {
+    depth_ = vmprof_sample_begin(thread_.mutator);
+    if (depth_ != 0) vmprof_sample_cancel(thread_.mutator);
+    return depth_ != 0;
   }
 
   Position position() {
@@ -181,6 +198,7 @@ class Round {
       if (signal_unless_event(thread_, before.events)) {
         // The thread pays about as much to receive a signal as the sampler to send it.
         vmprof_add_cost(thread_.mutator, now_ns() - start_ns);
+        thread_.signals_in_a_row = signals_before_ + 1;
         return true;
       }
     }
@@ -189,6 +207,7 @@ class Round {
     std::atomic<bool>& is_machine_stack_known = thread_.scratch->is_machine_stack_known;
     if (adds_machine_frames_ && !is_blocked_ && !is_machine_stack_known) return true;
 
+    if (depth_ == 0 && !find_depth()) return false;
     vmprof_cell task = nullptr;
     if (!copy_stack(top, task)) return false;
     // Before the check, so that nothing in the copy can be freed unnamed after it.
@@ -225,12 +244,11 @@ class Round {
     const bool is_recalled =
         top.is_script() && gc_phase == VMPROF_GC_UNKNOWN &&
         thread_.scratch->memo.recall(StretchMemo::Landmark::last_saved_pc, top.frame);
-    if (top.is_script() && !is_recalled) top.frame.offset = without_extra_argument(top.frame);
+    if (top.is_script() && !is_recalled)
+      top.frame.offset = without_extra_argument(top.frame, Access::copied);
     scratch_.frames.clear();
-    const auto emit = [&](const vmprof_frame& frame) { scratch_.frames.push_back(frame); };
-    if (gc_phase != VMPROF_GC_UNKNOWN) emit({nullptr, gc_phase, VMPROF_FRAME_GC, 0});
-    StackWalk walk(scratch_.pages, depth_, emit);
-    if (!walk.run(top)) return false;
+    StackWalk walk(scratch_.pages, depth_, appending_to(scratch_.frames));
+    if (!walk.run(top, gc_phase)) return false;
     task = walk.task();
     return true;
   }
@@ -240,7 +258,9 @@ class Round {
   bool is_blocked_;
   bool can_signal_;
   SamplerScratch& scratch_;
-  bool adds_machine_frames_ = wants_machine_frames() && (is_blocked_ || thread_.tick_timer);
+  // A running thread that has no ticks might never answer, so it goes without.
+  bool adds_machine_frames_ = wants_machine_frames() && (!is_running_ || thread_.tick_timer);
+  unsigned signals_before_ = std::exchange(thread_.signals_in_a_row, 0);
   std::uint32_t depth_ = 0;
   bool is_long_stretch_ = false;
 };
@@ -258,9 +278,8 @@ void request_sample(void* /*context*/, void* thread_record, vmprof_thread_state 
   } catch (const std::bad_alloc&) {
     thread.is_wanted = false;  // the request stays open for the next round
   }
-  // Otherwise the thread would have to name the sample itself, before it frees anything.
-  const std::int64_t deadline_ns = now_ns() + capture_wait_ns;
-  while (thread.is_reading && now_ns() < deadline_ns) spin_pause();
+  // Otherwise the thread might have to name the sample itself, before it frees a function.
+  wait_for_capture(thread);
   for_each_state(thread, name_samples_of);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "vm_shim/lua/sampling/chain.hpp"
+#include "vm_shim/lua/sampling/known_closures.hpp"
 #include "vm_shim/lua/sampling/stretch_memo.hpp"
 #include "vm_shim/lua/states/world.hpp"
 
@@ -32,12 +33,12 @@ struct Scratch {
   Scratch() {}  // NOLINT(modernize-use-equals-default)
 
   Lesson lesson;
-  std::int64_t last_tick_cpu_ns = 0;
-  std::int64_t tick_period_ns = 4'000'000;  // smoothed
+
   // The C stack is as in the last sample that had it: the guard has been armed, and silent, since.
   std::atomic<bool> is_machine_stack_known{false};
-  StretchMemo memo;
+  KnownClosures closures;
   Chain chain;
+  StretchMemo memo;
   PagedMemory pages;
   std::vector<vmprof_frame> allocation_frames;  // for the allocator wrapper alone
 };
@@ -51,7 +52,7 @@ inline void start_watching_for_events(Thread& thread, std::int64_t now) {
   std::int64_t expected = Thread::not_quiet;
   thread.quiet_since_ns.compare_exchange_strong(expected, now);
   for_each_state(thread, [](const State& state) {
-    if (!state.is_being_edited) state.want_attention();
+    if (!state.is_being_edited) state.slot->want_attention();
   });
 }
 

@@ -4,6 +4,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "vm_shim/lua/states/world.hpp"
 
 namespace vmprof::lua {
@@ -14,6 +17,8 @@ constexpr long tick_delay_ns = 100'000;
 // Longer than any kernel's tick.
 constexpr std::int64_t overdue_ns = 12'000'000;
 constexpr int real_time_signals_tried = 8;
+// Ticks are of no use in a long stretch, but must be ready for what follows it.
+constexpr unsigned signals_per_tick = 16;
 
 std::atomic<int> chosen_signal{0};
 
@@ -72,6 +77,15 @@ int usable_signal() {
   return chosen_signal = take_any(none);
 }
 
+void measure_tick_period(Thread& thread) {
+  const std::int64_t cpu_ns = read_clock_ns(thread.cpu_clock);
+  const std::int64_t before_ns = std::exchange(thread.tick_set_cpu_ns, cpu_ns);
+  if (before_ns == 0) return;
+  const std::int64_t mean_ns = thread.tick_period_ns;
+  const std::int64_t period_ns = std::clamp<std::int64_t>(cpu_ns - before_ns, 0, 3 * mean_ns);
+  thread.tick_period_ns.store(mean_ns + (period_ns - mean_ns) / 16, std::memory_order_relaxed);
+}
+
 bool set_tick(Thread& thread, int signal) {
   if (thread.tick_signal != signal) stop_ticking(thread);
   if (!thread.tick_timer) {
@@ -105,10 +119,10 @@ void choose_signal() {
 }
 
 void check_signal_mask(Thread& thread, bool is_new) {
-  const std::int64_t tick_set_ns = thread.tick_set_ns.load(std::memory_order_relaxed);
   const bool is_in_doubt = is_new || thread.blocks_signal.load(std::memory_order_relaxed) ||
-                           (tick_set_ns != 0 && now_ns() - tick_set_ns > overdue_ns);
+                           thread.is_tick_overdue.load(std::memory_order_relaxed);
   if (!is_in_doubt) return;
+  thread.is_tick_overdue = false;
   sigset_t blocked;
   pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
   thread.blocks_signal = sigismember(&blocked, chosen_signal) == 1;
@@ -118,6 +132,15 @@ bool keep_ticking(Thread& thread, std::int64_t now) {
   const std::int64_t tick_set_ns = thread.tick_set_ns;
   const bool is_tick_due = tick_set_ns != 0 && thread.tick_signal == chosen_signal;
   if (is_tick_due && now - tick_set_ns < overdue_ns) return true;
+  if (is_tick_due) {
+    thread.is_tick_overdue = true;
+  } else if (thread.signals_in_a_row > signals_per_tick &&
+             thread.signals_in_a_row % signals_per_tick != 0) {
+    thread.tick_set_cpu_ns = 0;
+    return true;
+  } else {
+    measure_tick_period(thread);
+  }
   const int signal = usable_signal();
   if (signal != 0 && !thread.blocks_signal) {
     // On a busy machine ticks are late. Setting the timer each round would put it off for ever.

@@ -1,6 +1,9 @@
 // Turns a chain of coroutines into a sample's frames. Safe in a signal handler.
 #pragma once
 
+#include <utility>
+#include <vector>
+
 #include "vm_shim/lua/sampling/chain.hpp"
 #include "vm_shim/lua/vm/frames.hpp"
 
@@ -49,23 +52,28 @@ bool is_in_c(const Chain& chain, Memory& memory) {
          (memory.read(peek(chain.innermost()->call), call) && (call.status & CallInfo::is_c) != 0);
 }
 
-// `Emit` takes each frame, innermost first.
-template <typename Memory, typename Emit>
+// `Take` gets the frames in batches, innermost first.
+template <typename Memory, typename Take>
 class StackWalk {
  public:
-  StackWalk(Memory& memory, std::uint32_t depth, Emit emit)
-      : memory_(memory), depth_(depth), emit_(emit) {}
+  StackWalk(Memory& memory, std::uint32_t depth, Take take)
+      : memory_(memory), depth_(depth), take_(take) {}
 
-  // False if a frame is not what it should be; some may have been emitted.
-  bool run(const Top& top) {
-    if (top.links.empty()) return true;
-    emit(top.call, top.frame);
-    if (top.frame.kind == VMPROF_FRAME_SCRIPT) entry_ = top.frame.cell;
-    if (!walk(top.links[0], top.call.previous)) return false;
-    task_ = entry_;
-    for (const Chain::Link& link : top.links.subspan(1)) {
-      if (!walk(link, peek(link.coroutine->call))) return false;
+  // False if a frame is not what it should be; some may have been taken.
+  bool run(const Top& top, vmprof_gc_phase gc_phase) {
+    if (gc_phase != VMPROF_GC_UNKNOWN) emit({nullptr, gc_phase, VMPROF_FRAME_GC, 0});
+    if (!top.links.empty()) {
+      emit_marks(top.call.status);
+      emit(top.frame);
+      emitted_ = 1;
+      if (top.frame.kind == VMPROF_FRAME_SCRIPT) entry_ = top.frame.cell;
+      if (!walk(top.links[0], top.call.previous)) return false;
+      task_ = entry_;
+      for (const Chain::Link& link : top.links.subspan(1)) {
+        if (!walk(link, peek(link.coroutine->call))) return false;
+      }
     }
+    flush();
     return true;
   }
 
@@ -73,30 +81,41 @@ class StackWalk {
   [[nodiscard]] vmprof_cell task() const { return task_; }
 
  private:
+  void flush() { take_(std::span(batch_.data(), std::exchange(size_, 0))); }
+
+  vmprof_frame& next_frame() {
+    if (size_ == batch_.size()) [[unlikely]]
+      flush();
+    return batch_[size_++];
+  }
+
+  void emit(const vmprof_frame& frame) { next_frame() = frame; }
+
   void emit_marks(std::uint16_t status) {
+    if ((status & (CallInfo::runs_finalizer | CallInfo::runs_hook)) == 0) [[likely]]
+      return;
     if ((status & CallInfo::runs_finalizer) != 0) {
-      emit_({nullptr, VMPROF_GC_FINALIZE, VMPROF_FRAME_GC, 0});
+      emit({nullptr, VMPROF_GC_FINALIZE, VMPROF_FRAME_GC, 0});
     }
-    if ((status & CallInfo::runs_hook) != 0) emit_({nullptr, 0, VMPROF_FRAME_HOOK, 0});
+    if ((status & CallInfo::runs_hook) != 0) emit({nullptr, 0, VMPROF_FRAME_HOOK, 0});
   }
 
-  void emit(const CallInfo& call, const vmprof_frame& frame) {
-    emit_marks(call.status);
-    emit_(frame);
-    ++emitted_;
-  }
-
-  // Emits from `at` outwards, and moves `at` past what it has emitted.
-  bool emit_frames(const Coroutine* coroutine, Address& at, std::uint32_t limit) {
+  // Emits from `from` outwards, and moves `from` past what it has emitted.
+  bool emit_frames(const Coroutine* coroutine, Address& from, std::uint32_t limit) {
     const StackBounds stack = bounds_of<Memory>(coroutine);
-    CallInfo call;
-    vmprof_frame frame;
-    for (; at != base_of(coroutine) && limit > 0; at = call.previous, --limit) {
-      if (!memory_.read(at, call) || !read_frame(memory_, memory_, stack, call, frame))
-        return false;
-      emit(call, frame);
+    Address at = from;
+    std::uint32_t count = 0;
+    for (CallInfo copy; at != base_of(coroutine) && count < limit; ++count) {
+      const CallInfo* call = view(memory_, at, copy);
+      if (call == nullptr) return false;
+      at = call->previous;
+      emit_marks(call->status);
+      vmprof_frame& frame = next_frame();
+      if (!read_frame(memory_, memory_, stack, *call, frame)) return false;
       if (frame.kind == VMPROF_FRAME_SCRIPT) entry_ = frame.cell;
     }
+    from = at;
+    emitted_ += count;
     return true;
   }
 
@@ -110,11 +129,15 @@ class StackWalk {
         coroutine->top - coroutine->stack < UINT16_MAX * sizeof(Value)) {
       inward = at;
     }
+    std::uint32_t passed = 0;
     for (remaining = 0; at != base_of(coroutine); ++remaining) {
       if (remaining > max_stack_slots || !follow(at, offsetof(CallInfo, previous))) return false;
-      if (inward != 0 && follow(inward, offsetof(CallInfo, next)) && inward == 0) {
-        remaining = static_cast<std::uint16_t>(coroutine->call_info_count - remaining);
-        break;
+      // The inner frames have just been read, so those steps are far cheaper.
+      for (int step = 0; step < 8 && inward != 0; ++step, ++passed) {
+        if (follow(inward, offsetof(CallInfo, next)) && inward == 0) {
+          remaining = static_cast<std::uint16_t>(coroutine->call_info_count - passed);
+          return true;
+        }
       }
     }
     return true;
@@ -126,7 +149,7 @@ class StackWalk {
     if (!count_remaining(coroutine, at, remaining)) return false;
     const std::uint32_t kept = depth_ - depth_ / 2;
     if (remaining <= kept) return true;
-    emit_({nullptr, remaining - kept, VMPROF_FRAME_OMITTED, 0});
+    emit({nullptr, remaining - kept, VMPROF_FRAME_OMITTED, 0});
     at = base_of(coroutine);
     for (std::uint32_t i = 0; i < kept; ++i) {
       if (!follow(at, offsetof(CallInfo, next))) return false;
@@ -144,37 +167,37 @@ class StackWalk {
     emit_marks(peek(coroutine->base_call.status));
     const CoroutineSet::Entry* entry = link.state->coroutines.find(address_of(coroutine));
     const vmprof_labels labels = entry != nullptr ? entry->labels : link.state->main_labels;
-    if (labels != 0) emit_({nullptr, labels, VMPROF_FRAME_LABELS, 0});
+    if (labels != 0) emit({nullptr, labels, VMPROF_FRAME_LABELS, 0});
     return true;
   }
 
   Memory& memory_;
   std::uint32_t depth_;
-  Emit emit_;
+  Take take_;
+  std::array<vmprof_frame, 48> batch_;
+  std::size_t size_ = 0;
   std::uint32_t emitted_ = 0;
   vmprof_cell entry_ = nullptr;
   vmprof_cell task_ = nullptr;
 };
 
+inline auto appending_to(std::vector<vmprof_frame>& list) {
+  return [&list](std::span<const vmprof_frame> frames) {
+    list.insert(list.end(), frames.begin(), frames.end());
+  };
+}
+
 // Ends the caller's claim: with a sample, or with none if the walk fails.
 template <typename Memory>
 bool commit_stack(vmprof_mutator* mutator, std::uint32_t depth, const Top& top,
                   vmprof_gc_phase gc_phase, Memory& memory) {
-  std::array<vmprof_frame, 32> batch;
-  std::size_t size = 0;
-  const auto emit = [&](const vmprof_frame& frame) {
-    batch[size++] = frame;
-    if (size < batch.size()) return;
-    vmprof_sample_push(mutator, batch.data(), size);
-    size = 0;
-  };
-  if (gc_phase != VMPROF_GC_UNKNOWN) emit({nullptr, gc_phase, VMPROF_FRAME_GC, 0});
-  StackWalk walk(memory, depth, emit);
-  if (!walk.run(top)) {
+  StackWalk walk(memory, depth, [mutator](std::span<const vmprof_frame> frames) {
+    vmprof_sample_push(mutator, frames.data(), frames.size());
+  });
+  if (!walk.run(top, gc_phase)) {
     vmprof_sample_cancel(mutator);
     return false;
   }
-  vmprof_sample_push(mutator, batch.data(), size);
   vmprof_sample_commit(mutator, walk.task());
   for (const Chain::Link& link : top.links) link.state->count_sample();
   return true;

@@ -5,7 +5,8 @@
 #include <array>
 #include <atomic>
 
-#include "vm_shim/lua/states/allocator.hpp"
+#include "vm_shim/lua/states/generations.hpp"
+#include "vmprof/vmprof.h"
 
 namespace vmprof::lua {
 

@@ -1,17 +1,16 @@
 #include "vm_shim/lua/states/allocator.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdlib>
 #include <stdexcept>
 #include <utility>
 
+#include "vm_shim/common/guarded.hpp"
 #include "vm_shim/lua/sampling/allocation.hpp"
-#include "vm_shim/lua/sampling/arming.hpp"
+#include "vm_shim/lua/states/allocator_events.hpp"
 #include "vm_shim/lua/states/world.hpp"
 #include "vm_shim/lua/vm/calibration.hpp"
 #include "vm_shim/lua/vm/memory.hpp"
-#include "vm_shim/lua/vm/own_code.hpp"
 
 namespace vmprof::lua {
 namespace {
@@ -19,110 +18,30 @@ namespace {
 constexpr auto relaxed = std::memory_order_relaxed;
 
 std::array<AllocatorSlot, max_wrapped_allocators> slots;
-std::array<std::atomic<std::uint32_t>, 1024> generations{};
 
-std::atomic<std::uint32_t>& generation_counter(const void* prototype) {
-  return generations[address_of(prototype) / 16 % generations.size()];
+// Doing the stock allocator's work here saves about the jump that the wrapper adds.
+[[gnu::always_inline]] inline void* allocate_plainly(void* block, std::size_t size) {
+  if (size != 0) return block == nullptr ? std::malloc(size) : std::realloc(block, size);
+  if (block != nullptr) std::free(block);
+  return nullptr;
 }
 
-// Or another block of that size that happens to look like one.
-bool is_prototype(const void* block, std::size_t size) {
-  return size == sizeof(Prototype) &&
-         static_cast<const ObjectHeader*>(block)->tag == tag::prototype;
-}
-
-// Hosts and libraries borrow a state's allocator for other uses, on other threads too.
-bool is_running_elsewhere(State& state) {
-  const std::scoped_lock lock(World::get().lock());
-  const Thread* owner = state.owner;
-  return owner != nullptr && owner->is_on_stack(peek(state.main->error_jump));
-}
-
-void attend(AllocatorSlot& slot, State& state) {
-  if (state.owner != current_thread || current_thread == nullptr) {
-    if (is_running_elsewhere(state)) return;
-    World::get().adopt(state);
-  }
-  if (slot.quiet_for.load(relaxed) == current_thread) return;
-  // First, so that it cannot undo a request for the next event.
-  slot.quiet_for = current_thread;
-  current_thread->last_stack_pointer.store(address_of(__builtin_frame_address(0)), relaxed);
-  current_thread->pass_event();
-}
-
-void before_free(State& state, void* block, std::size_t size) {
-  if (state.slot->has_unnamed_samples()) {
-    // If the sampler holds the lock, it is about to do this itself.
-    const std::scoped_lock lock(state.lock);
-    name_samples_of(state);
-  }
-  if (size == calibration().coroutine_bytes) {
-    const Edit edit(state);
-    state.coroutines.erase(address_of(block) + calibration().coroutine_offset);
-  } else if (is_prototype(block, size)) {
-    generation_counter(block).fetch_add(1, relaxed);
-    vmprof_forget_cell(World::get().profiler(), block);
-  }
-}
-
-void after_new_coroutine(State& state, void* block) {
-  // Zeroed, it reads as having no frames until Lua has set it up.
-  std::memset(block, 0, calibration().coroutine_bytes);
-  const Edit edit(state);
-  state.coroutines.put({address_of(block) + calibration().coroutine_offset, 0});
-  // The guard must catch up before the main coroutine hands over to this one, perhaps for good.
-  if (!state.is_tracked()) arm(state.main);
-}
-
-// If the shim runs out of memory it misses a thread or a coroutine, and Lua goes on.
-template <typename Work>
-bool unnoticed(Work&& work) {
-  const int saved_errno = errno;
-  bool succeeded = true;
-  try {
-    work();
-  } catch (const std::exception&) {
-    succeeded = false;
-  }
-  errno = saved_errno;
-  return succeeded;
-}
-
-[[gnu::noinline]] void* allocate_slowly(void* context, void* block, std::size_t old_size,
-                                        std::size_t size, AllocatorSlot& slot) {
-  State* state = slot.state;
-  if (state == nullptr) return slot.host.load()(context, block, old_size, size);
-  unnoticed([&] { attend(slot, *state); });
-  if (block != nullptr && size == 0) unnoticed([&] { before_free(*state, block, old_size); });
-  void* result = slot.host.load()(context, block, old_size, size);
-  if (block == nullptr && old_size == LUA_TTHREAD && size == slot.coroutine_bytes &&
-      result != nullptr) {
-    unnoticed([&] { after_new_coroutine(*state, result); });
-  }
-  return result;
-}
-
-[[gnu::always_inline]] inline bool needs_attention(const void* block, std::size_t old_size,
-                                                   std::size_t size, const AllocatorSlot& slot) {
-  if (slot.quiet_for.load(relaxed) != current_thread) return true;
-  if (block == nullptr) return old_size == LUA_TTHREAD;  // for a new object, its type
-  return size == 0 && (slot.has_unnamed_samples() || is_prototype(block, old_size) ||
-                       old_size == slot.coroutine_bytes.load(relaxed));
+[[gnu::always_inline]] inline void note_kind_of_call(const void* block, std::size_t old_size,
+                                                     AllocatorSlot& slot) {
+  slot.last_made_an_object.store(block == nullptr && old_size != 0, relaxed);
 }
 
 [[gnu::always_inline]] inline void* forward(void* context, void* block, std::size_t old_size,
                                             std::size_t size, AllocatorSlot& slot) {
-  slot.last_made_an_object.store(block == nullptr && old_size != 0, relaxed);
-  if (needs_attention(block, old_size, size, slot)) [[unlikely]] {
-    return allocate_slowly(context, block, old_size, size, slot);
+  note_kind_of_call(block, old_size, slot);
+  if (slot.quiet_for.load(relaxed) != current_thread ||
+      (size == 0 && block != nullptr && slot.has_unnamed_samples()) ||
+      concerns_tracked_object(block, old_size, size, slot)) [[unlikely]] {
+    return allocate_attentively(context, block, old_size, size, slot);
   }
-  if (!slot.host_is_plain_realloc.load(relaxed)) {
-    return slot.host.load(relaxed)(context, block, old_size, size);
-  }
-  // Doing its work here saves about the jump that the wrapper adds.
-  if (size != 0) return block == nullptr ? std::malloc(size) : std::realloc(block, size);
-  if (block != nullptr) std::free(block);
-  return nullptr;
+  return slot.host_is_plain_realloc.load(relaxed)
+             ? allocate_plainly(block, size)
+             : slot.host.load(relaxed)(context, block, old_size, size);
 }
 
 [[gnu::noinline]] void* allocate_sampled(void* context, void* block, std::size_t old_size,
@@ -133,7 +52,7 @@ bool unnoticed(Work&& work) {
   if (depth == 0) return forward(context, block, old_size, size, slot);
   // First, since the block may be the stack itself.
   vmprof_allocation allocation{};
-  unnoticed(
+  guarded(
       [&] { allocation = describe_allocation(thread, block == nullptr ? old_size : 0, depth); });
   allocation.struct_size = sizeof allocation;
   allocation.address = forward(context, block, old_size, size, slot);
@@ -157,16 +76,37 @@ bool unnoticed(Work&& work) {
   return count_and_forward(context, block, old_size, size, slot);
 }
 
-// Every way out is a tail call, so the common ones need no stack frame.
+bool allows_shortcut(const AllocatorSlot& slot) {
+  return slot.quiet_for == current_thread && !slot.has_unnamed_samples() &&
+         slot.memory_channels == 0;
+}
+
+[[gnu::noinline]] void* allocate_in_full(void* context, void* block, std::size_t old_size,
+                                         std::size_t size, AllocatorSlot& slot) {
+  if (const std::uint8_t channels = slot.memory_channels.load(relaxed); channels != 0) {
+    return block != nullptr && (channels & VMPROF_CHANNEL_HEAP) != 0
+               ? note_free(context, block, old_size, size, slot)
+               : count_and_forward(context, block, old_size, size, slot);
+  }
+  if (slot.host_is_plain_realloc.load(relaxed) && allows_shortcut(slot)) {
+    // Whoever changes a condition closes the shortcut afterwards, so one of the two sees the other.
+    slot.shortcut_for = current_thread;
+    if (!allows_shortcut(slot)) slot.close_shortcut();
+  }
+  return forward(context, block, old_size, size, slot);
+}
+
+// Every way out is a tail call, so it needs no stack frame.
 [[gnu::always_inline]] inline void* allocate(void* context, void* block, std::size_t old_size,
                                              std::size_t size, AllocatorSlot& slot) {
-  const std::uint8_t channels = slot.memory_channels.load(relaxed);
-  if (channels == 0) [[likely]]
-    return forward(context, block, old_size, size, slot);
-  if (block != nullptr && (channels & VMPROF_CHANNEL_HEAP) != 0) {
-    return note_free(context, block, old_size, size, slot);
+  if (slot.shortcut_for.load(relaxed) != current_thread) [[unlikely]] {
+    return allocate_in_full(context, block, old_size, size, slot);
   }
-  return count_and_forward(context, block, old_size, size, slot);
+  note_kind_of_call(block, old_size, slot);
+  if (concerns_tracked_object(block, old_size, size, slot)) [[unlikely]] {
+    return allocate_attentively(context, block, old_size, size, slot);
+  }
+  return allocate_plainly(block, size);
 }
 
 [[gnu::noinline]] void* allocate_shared(void* context, void* block, std::size_t old_size,
@@ -206,9 +146,9 @@ void wrap(State& state) {
   if (slot == slots.end()) throw std::length_error("more than 1024 Lua states are attached");
   if (state.slot != nullptr && state.slot->state == &state) state.slot->state = nullptr;
   slot->host = host;
-  slot->host_is_plain_realloc = host == plain_allocator();
+  slot->host_is_plain_realloc = host == calibration().plain_allocator;
   slot->coroutine_bytes = calibration().coroutine_bytes;
-  slot->quiet_for = slot;
+  slot->want_attention();
   slot->memory_channels = memory_channels(vmprof_channels(World::get().profiler()));
   slot->state = &state;
   state.slot = slot;
@@ -250,28 +190,13 @@ bool reaches_wrapper(State& state) {
   return is_reached || block == nullptr;
 }
 
-void name_samples_of(const State& state) {
-  AllocatorSlot& slot = *state.slot;
-  const std::uint32_t taken = slot.samples_taken;
-  if (taken == slot.samples_named) return;
-  vmprof_name_samples(World::get().profiler());
-  slot.samples_named.store(taken, std::memory_order_release);
-}
-
 void watch_memory(void* /*context*/, std::uint32_t channels) {
   const std::scoped_lock lock(World::get().lock());
   for (AllocatorSlot& slot : slots) {
     if (slot.host == nullptr) break;  // slots are taken in order
     slot.memory_channels = memory_channels(channels);
+    slot.close_shortcut();
   }
-}
-
-std::uint32_t generation_of(vmprof_cell prototype) {
-  return generation_counter(prototype).load(relaxed);
-}
-
-void end_all_generations() {
-  for (auto& generation : generations) generation.fetch_add(1, relaxed);
 }
 
 }  // namespace vmprof::lua

@@ -1,4 +1,5 @@
-// Wraps a state's allocator, to see coroutines come and go, functions die, and the state move.
+// Wraps a state's allocator. Every allocation passes through here, so the usual call takes a few
+// instructions, and the rest go on to allocator_events.hpp.
 #pragma once
 
 #include "vm_shim/lua/states/records.hpp"
@@ -15,14 +16,7 @@ void track_allocations(State& state, bool is_wrapper_reached);
 // Whether a call of the state's present allocator reaches its wrapper. Hold no lock.
 bool reaches_wrapper(State& state);
 
-// Lets the state free memory again. Under its lock.
-void name_samples_of(const State& state);
-
 // The callback of vmprof_vm.
 void watch_memory(void* context, std::uint32_t channels);
-
-// Changes whenever a prototype at this address is freed.
-std::uint32_t generation_of(vmprof_cell prototype);
-void end_all_generations();
 
 }  // namespace vmprof::lua

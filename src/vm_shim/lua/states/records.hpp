@@ -27,25 +27,35 @@ inline std::int64_t now_ns() { return read_clock_ns(CLOCK_MONOTONIC); }
 // that knows its slot.
 struct alignas(64) AllocatorSlot {
   // The Thread whose calls are no event, or else the slot itself: `current_thread` may be null.
-  std::atomic<void*> quiet_for{this};
-  // While these differ, nothing may be freed: a sample may need it to be named.
+  std::atomic<void*> quiet_for{nullptr};
+  // Likewise, the Thread for which nothing below asks for more than plain realloc.
+  std::atomic<void*> shortcut_for{nullptr};
+  // While these differ, a sample needs its functions to be named.
   std::atomic<std::uint32_t> samples_taken{0};
   std::atomic<std::uint32_t> samples_named{0};
   std::atomic<lua_Alloc> host{nullptr};
   std::atomic<std::size_t> coroutine_bytes{0};
   std::atomic<bool> host_is_plain_realloc{false};
   std::atomic<bool> last_made_an_object{false};
-  std::atomic<std::uint8_t> memory_channels{0};  // VMPROF_CHANNEL_ALLOC and VMPROF_CHANNEL_HEAP
+  std::atomic<std::uint8_t> memory_channels{0};    // VMPROF_CHANNEL_ALLOC and VMPROF_CHANNEL_HEAP
+  std::atomic<Sweep> sampled_during{Sweep::none};  // if all unnamed samples were
 
   std::atomic<struct State*> state{nullptr};
 
   [[nodiscard]] bool has_unnamed_samples() const { return samples_taken != samples_named; }
+  void close_shortcut() { shortcut_for = this; }
+  // Makes the next call an event.
+  void want_attention() {
+    quiet_for = this;
+    close_shortcut();
+  }
 };
 
 // Never freed, only reused, so that a stale pointer to one is harmless.
 struct State {
   BriefMutex lock;
-  std::atomic<bool> is_being_edited{false};
+  // The sampler takes the lock for each sample, and must not take these from the thread's cache.
+  alignas(64) std::atomic<bool> is_being_edited{false};
 
   // Changed only under an Edit.
   Coroutine* main = nullptr;
@@ -66,11 +76,16 @@ struct State {
     trusted_allocator = nullptr;
     return false;
   }
-  // Makes the next allocator call an event.
-  void want_attention() const { slot->quiet_for.store(slot); }
+
   // The state's own thread calls it after a commit. The sampler calls it under the lock, before it
   // validates its copy. So whoever reads the count under the lock finds those samples committed.
-  void count_sample() const { slot->samples_taken.fetch_add(1); }
+  void count_sample() const {
+    const Sweep sweep = sweep_under_way(*global);
+    const bool agrees = !slot->has_unnamed_samples() || slot->sampled_during == sweep;
+    slot->sampled_during.store(agrees ? sweep : Sweep::none, std::memory_order_relaxed);
+    slot->samples_taken.fetch_add(1);
+    slot->close_shortcut();
+  }
 };
 
 // Never freed, only reused.
@@ -89,7 +104,7 @@ struct Thread {
   std::atomic<State*> first_state{nullptr};
 
   // Written by the thread itself.
-  std::atomic<bool> is_reading{false};
+  alignas(64) std::atomic<bool> is_reading{false};
   std::atomic<std::uint64_t> events{0};  // times that it met the guard or the allocator
   std::atomic<Address> last_stack_pointer{0};
   std::atomic<bool> blocks_signal{false};
@@ -100,11 +115,15 @@ struct Thread {
   std::atomic<Signal> signal{Signal::none};
   std::atomic<std::int64_t> quiet_since_ns{not_quiet};  // guarded, with no event, since then
   std::atomic<std::int64_t> tick_set_ns{0};             // 0 once the tick has landed
+  std::atomic<std::int64_t> tick_period_ns{4'000'000};  // of CPU time, smoothed
+  std::atomic<bool> is_tick_overdue{false};
   std::atomic<Address> resume_slot{0};  // where on the C stack a running coroutine was last found
 
   // The sampler's.
-  std::optional<timer_t> tick_timer;
+  alignas(64) std::optional<timer_t> tick_timer;
   int tick_signal = 0;
+  std::int64_t tick_set_cpu_ns = 0;
+  unsigned signals_in_a_row = 0;
 
   [[nodiscard]] bool is_on_stack(Address at) const { return at >= stack_begin && at < stack_end; }
 

@@ -96,7 +96,7 @@ void World::disown(State& state) {
   *link = state.next_of_owner.load();
   wait_for_reader(owner);
   state.owner = nullptr;
-  state.want_attention();
+  state.slot->want_attention();
 }
 
 void World::remove(State& state) {

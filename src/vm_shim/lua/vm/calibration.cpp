@@ -8,6 +8,7 @@
 
 #include "vm_shim/lua/vm/frames.hpp"
 #include "vm_shim/lua/vm/objects.hpp"
+#include "vm_shim/lua/vm/own_code.hpp"
 #include "vm_shim/lua/vm/processor.hpp"
 
 namespace vmprof::lua {
@@ -189,7 +190,10 @@ void check_collector(Trial& trial, lua_State* L) {
                    global().registry.payload == address_of(lua_topointer(L, LUA_REGISTRYINDEX)),
                "global state");
   lua_gc(L, LUA_GCCOLLECT);
-  trial.expect(global().gc_state == gc_state::pause && global().is_generational == 0 &&
+  const std::uint8_t white = global().white;
+  lua_gc(L, LUA_GCCOLLECT);
+  trial.expect(white != 0 && global().white != 0 && global().white != white &&
+                   global().gc_state == gc_state::pause && global().is_generational == 0 &&
                    (global().counted_bytes + global().debt_bytes) / 1024 == lua_gc(L, LUA_GCCOUNT),
                "collector");
   lua_gc(L, LUA_GCGEN, 0, 0);
@@ -228,6 +232,7 @@ Calibration calibrate() {
   trial.expect(has_run && trial.probes == 2, "standard library");
   if (trial.result.mismatch == nullptr) measure_interpreter(trial);
   measure_code(trial);
+  trial.result.plain_allocator = find_plain_allocator();
   return trial.result;
 }
 

@@ -26,6 +26,7 @@ struct Calibration {
   // The first and last of Lua's functions whose addresses can be had.
   std::pair<Address, Address> code_range{0, 0};
 
+  lua_Alloc plain_allocator = nullptr;
   Address collectgarbage = 0;
   std::vector<KnownFunction> iterators;  // library functions that no table holds
 };

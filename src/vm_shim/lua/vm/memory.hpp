@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 #include <span>
+#include <type_traits>
 
 #include "vm_shim/lua/vm/layout.hpp"
 
@@ -27,6 +28,16 @@ struct SafepointMemory : DirectMemory {};
 
 // The same, from the allocator, before it moves anything.
 struct AllocatorMemory : SafepointMemory {};
+
+// Reads in place where `memory` allows, and else into `buffer`. Null if it cannot be read.
+template <typename T, typename Memory>
+const T* view(Memory& memory, Address at, T& buffer) {
+  if constexpr (std::is_base_of_v<DirectMemory, Memory>) {
+    return reinterpret_cast<const T*>(at);
+  } else {
+    return memory.read(at, buffer) ? &buffer : nullptr;
+  }
+}
 
 // One system call for each read.
 struct CopiedMemory {

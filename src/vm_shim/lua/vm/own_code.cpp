@@ -7,8 +7,6 @@
 #include <span>
 #include <string_view>
 
-#include "vm_shim/lua/vm/calibration.hpp"
-
 namespace vmprof::lua {
 namespace {
 
@@ -60,27 +58,24 @@ bool shares_heap(lua_Alloc allocator) {
 
 }  // namespace
 
-lua_Alloc plain_allocator() {
-  static const lua_Alloc plain = []() -> lua_Alloc {
-    lua_State* L = &luaL_newstate == nullptr ? nullptr : luaL_newstate();
-    if (L == nullptr) return nullptr;
-    const lua_Alloc stock = lua_getallocf(L, nullptr);
-    lua_close(L);
-    // A host that builds Lua into itself may have given it another realloc.
-    return is_nothing_but_lua(segment_around(address_of(stock)).file) && shares_heap(stock)
-               ? stock
-               : nullptr;
-  }();
-  return plain;
+lua_Alloc find_plain_allocator() {
+  lua_State* L = &luaL_newstate == nullptr ? nullptr : luaL_newstate();
+  if (L == nullptr) return nullptr;
+  const lua_Alloc stock = lua_getallocf(L, nullptr);
+  lua_close(L);
+  // A host that builds Lua into itself may have given it another realloc.
+  const bool is_plain =
+      is_nothing_but_lua(segment_around(address_of(stock)).file) && shares_heap(stock);
+  return is_plain ? stock : nullptr;
 }
 
-void hide_own_code(vmprof_profiler* profiler) {
-  const Address inside = calibration().code_range.first;
+void hide_own_code(vmprof_profiler* profiler, std::pair<Address, Address> known_functions) {
+  const Address inside = known_functions.first;
   if (const Segment lua = segment_around(inside); is_nothing_but_lua(lua.file)) {
     vmprof_hide_code(profiler, lua.begin, lua.end - 1);
   } else if (inside != 0) {
     // A linker keeps an archive's members together.
-    vmprof_hide_code(profiler, inside, calibration().code_range.second);
+    vmprof_hide_code(profiler, inside, known_functions.second);
   }
   // The allocator wrapper and the guard are beneath some leaves.
   for (const Address own : {address_of(hide_own_code), address_of(vmprof_hide_code)}) {

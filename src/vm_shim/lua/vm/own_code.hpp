@@ -1,16 +1,17 @@
 // Which machine code is Lua's own.
 #pragma once
 
+#include <utility>
+
 #include "vm_shim/lua/vm/layout.hpp"
 #include "vmprof/vmprof.h"
 
 namespace vmprof::lua {
 
 // Leaves it out of native stacks.
-void hide_own_code(vmprof_profiler* profiler);
+void hide_own_code(vmprof_profiler* profiler, std::pair<Address, Address> known_functions);
 
 // luaL_newstate's allocator, if that is certain to be only the process's realloc and free; or null.
-// The first call takes the loader's lock.
-lua_Alloc plain_allocator();
+lua_Alloc find_plain_allocator();
 
 }  // namespace vmprof::lua

@@ -14,6 +14,17 @@ namespace {
 constexpr std::int64_t jump_reach = 128;
 constexpr Address helper_stack_bytes = 2048;
 
+bool read_bytes(Access access, Address from, void* to, std::size_t size) {
+  if (access == Access::copied) return copy_bytes(from, to, size);
+  std::memcpy(to, reinterpret_cast<const void*>(from), size);
+  return true;
+}
+
+std::optional<Prototype> prototype_of(const vmprof_frame& frame, Access access) {
+  if (access == Access::copied) return copy_prototype(address_of(frame.cell));
+  return *static_cast<const Prototype*>(frame.cell);
+}
+
 bool is_in_interpreter(Address at) {
   return at >= calibration().interpreter_begin && at <= calibration().interpreter_end;
 }
@@ -72,19 +83,19 @@ bool is_skipped(Instruction word) {
 }  // namespace
 
 std::uint32_t running_offset(const vmprof_frame& frame, const ucontext_t& context,
-                             Address stack_limit) {
-  const std::optional<Prototype> prototype = copy_prototype(address_of(frame.cell));
+                             Address stack_limit, Access access) {
+  const std::optional<Prototype> prototype = prototype_of(frame, access);
   if (!prototype) return frame.offset;
   const Address pc = find_pc(*prototype, context, stack_limit);
-  if (pc == 0) return without_extra_argument(frame);
+  if (pc == 0) return without_extra_argument(frame, access);
   const auto next = static_cast<std::int64_t>((pc - prototype->code) / sizeof(Instruction));
   if (next == 0) return 0;
 
   std::array<Instruction, 2 * jump_reach> code{};
   const std::int64_t first = std::max<std::int64_t>(0, next - jump_reach);
   const std::int64_t end = std::min<std::int64_t>(prototype->code_size, next + jump_reach);
-  if (!copy_bytes(prototype->code + static_cast<Address>(first) * sizeof(Instruction), code.data(),
-                  static_cast<std::size_t>(end - first) * sizeof(Instruction))) {
+  if (!read_bytes(access, prototype->code + static_cast<Address>(first) * sizeof(Instruction),
+                  code.data(), static_cast<std::size_t>(end - first) * sizeof(Instruction))) {
     return frame.offset;
   }
   const auto word_at = [&](std::int64_t at) { return code[static_cast<std::size_t>(at - first)]; };
@@ -116,20 +127,28 @@ std::uint32_t calling_offset(const vmprof_frame& frame) {
     return _URC_NORMAL_STOP;
   };
   if (calibration().pc_register >= 0) _Unwind_Backtrace(find, &search);
-  const Address pc = search.pc;
-  const bool is_found = pc != 0 && pc != prototype.code;
-  const auto offset =
-      is_found ? static_cast<std::uint32_t>((pc - prototype.code) / sizeof(Instruction) - 1)
-               : frame.offset;
-  const Instruction word = reinterpret_cast<const Instruction*>(prototype.code)[offset];
-  return opcode_of(word) == Opcode::extra_argument ? offset - 1 : offset;
+  vmprof_frame calling = frame;
+  if (search.pc != 0 && search.pc != prototype.code) {
+    calling.offset =
+        static_cast<std::uint32_t>((search.pc - prototype.code) / sizeof(Instruction) - 1);
+  }
+  return without_extra_argument(calling, Access::direct);
 }
 
-std::uint32_t without_extra_argument(const vmprof_frame& frame) {
-  const std::optional<Prototype> prototype = copy_prototype(address_of(frame.cell));
-  if (!prototype || frame.offset == 0) return frame.offset;
-  const Instruction word = copy_instruction(*prototype, frame.offset).value_or(0);
-  return opcode_of(word) == Opcode::extra_argument ? frame.offset - 1 : frame.offset;
+std::optional<Instruction> saved_instruction(const vmprof_frame& frame, Access access) {
+  const std::optional<Prototype> prototype = prototype_of(frame, access);
+  Instruction word = 0;
+  if (!prototype ||
+      !read_bytes(access, prototype->code + frame.offset * sizeof word, &word, sizeof word))
+    return {};
+  return word;
+}
+
+std::uint32_t without_extra_argument(const vmprof_frame& frame, Access access) {
+  const bool is_extra =
+      frame.offset != 0 &&
+      opcode_of(saved_instruction(frame, access).value_or(0)) == Opcode::extra_argument;
+  return is_extra ? frame.offset - 1 : frame.offset;
 }
 
 }  // namespace vmprof::lua

@@ -1,0 +1,30 @@
+// Tells a prototype from a later one at the same address. Safe in a signal handler.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "vm_shim/lua/vm/layout.hpp"
+
+namespace vmprof::lua {
+
+inline std::array<std::atomic<std::uint32_t>, 1024> generations{};
+
+inline std::atomic<std::uint32_t>& generation_counter(const void* prototype) {
+  return generations[address_of(prototype) / 16 % generations.size()];
+}
+
+// Changes whenever a prototype at this address is freed.
+inline std::uint32_t generation_of(const void* prototype) {
+  return generation_counter(prototype).load(std::memory_order_relaxed);
+}
+
+inline void end_generation(const void* prototype) {
+  generation_counter(prototype).fetch_add(1, std::memory_order_relaxed);
+}
+
+inline void end_all_generations() {
+  for (auto& generation : generations) generation.fetch_add(1, std::memory_order_relaxed);
+}
+
+}  // namespace vmprof::lua
