@@ -52,13 +52,23 @@ static void* survivor(void* unused, void* old_cell) {
   return ((Cell*)old_cell)->moved_to;
 }
 
+static Heap empty_space(Heap spare, size_t size) {
+  if (size > (size_t)(spare.end - spare.start)) {
+    free(spare.start);
+    spare.start = or_exit(malloc(2 * size));
+    spare.end = spare.start + 2 * size;
+  }
+  spare.next = spare.start;
+  return spare;
+}
+
 void collect(Vm* vm, size_t wanted) {
   Heap* heap = &vm->heap;
   const Heap old = *heap;
   const size_t used = (size_t)(old.next - old.start);
   const size_t headroom = wanted + (vm->stress ? 0 : min_headroom);
   TINY_GC_COLLECT_START(old.next - old.start);
-  heap->start = heap->next = or_exit(malloc(2 * used + headroom));
+  *heap = empty_space(vm->spare_heap, 2 * used + headroom);
 
   vmprof_collection_begin(vm->profiler);
   TINY_GC_ROOTS_START();
@@ -78,22 +88,36 @@ void collect(Vm* vm, size_t wanted) {
   heap->limit = heap->next + (heap->next - heap->start) + headroom;
   /* A pointer that missed the move would otherwise go on working, for a while. */
   if (vm->stress && old.start) explicit_bzero(old.start, used);
-  free(old.start);
+  vm->spare_heap = old;
   TINY_GC_COLLECT_END(heap->next - heap->start);
 }
 
-/* Every cell is made here, zeroed. */
-INTERPRETER void* allocate(Vm* vm, CellKind kind, size_t size) {
-  Heap* heap = &vm->heap;
-  if (vm->stress || size > (size_t)(heap->limit - heap->next)) {
+static bool lacks_room(const Heap* heap, size_t size) {
+  return size > (size_t)(heap->limit - heap->next);
+}
+
+static Cell* make_cell(Vm* vm, CellKind kind, size_t size) {
+  Cell* cell = memset(vm->heap.next, 0, size);
+  vm->heap.next += size;
+  *cell = (Cell){kind, (uint32_t)size, NULL};
+  vm->allocated_bytes += (int64_t)size;
+  return cell;
+}
+
+INTERPRETER __attribute__((noinline)) static void* allocate_with_checks(Vm* vm, CellKind kind,
+                                                                        size_t size) {
+  if (vm->stress || lacks_room(&vm->heap, size)) {
     safepoint(vm, false); /* so that the collector is charged only its own time */
     collect(vm, size);
     safepoint(vm, true);
   }
-  Cell* cell = memset(heap->next, 0, size);
-  heap->next += size;
-  *cell = (Cell){kind, (uint32_t)size, NULL};
-  vm->allocated_bytes += (int64_t)size;
+  Cell* cell = make_cell(vm, kind, size);
   if (vmprof_count_allocation(vm->mutator, size)) sample_allocation(vm, cell, kind_names[kind]);
   return cell;
+}
+
+/* Every cell is made here, zeroed. */
+INTERPRETER void* allocate(Vm* vm, CellKind kind, size_t size) {
+  const bool is_plain = !vm->checks_allocations && !lacks_room(&vm->heap, size);
+  return is_plain ? make_cell(vm, kind, size) : allocate_with_checks(vm, kind, size);
 }

@@ -25,17 +25,8 @@ static Outcome set_result(Frame* frame, Value value) {
   return DONE;
 }
 
-static void forget_cached_stack(Vm* vm) {
-  if (vm->top->token) vmprof_native_end(vm->mutator, &vm->top->token);
-}
-
-static void pop_frame(Vm* vm) {
-  forget_cached_stack(vm);
-  vm->top = vm->top->caller;
-}
-
 static Outcome return_result(Vm* vm) {
-  pop_frame(vm);
+  vm->top = vm->top->caller;
   return vm->top && !vm->top->function->native ? set_result(vm->top, vm->result) : DONE;
 }
 
@@ -45,8 +36,7 @@ INTERPRETER static void push_frame(Vm* vm, Function* function) {
   frame->caller = vm->top;
   frame->call_pc = vm->top ? vm->top->pc : 0;
   frame->depth = vm->top ? vm->top->depth + 1 : 1;
-  frame->pc = function->native ? VMPROF_NO_OFFSET : 0;
-  safepoint(vm, false); /* making the frame is the call's cost, not the callee's */
+  frame->pc = VMPROF_NO_OFFSET;
   vm->top = frame;
 }
 
@@ -56,15 +46,6 @@ static Outcome check_call(Vm* vm, Value callee, int argument_count) {
     return fail(vm, "wrong number of arguments");
   }
   return vm->top->depth < max_depth ? DONE : fail(vm, "calls are nested too deeply");
-}
-
-INTERPRETER static Outcome call(Vm* vm, const Instruction* instruction, Value callee) {
-  if (check_call(vm, callee, instruction->operand_count - 1) == FAILED) return FAILED;
-  push_frame(vm, (Function*)callee.cell);
-  for (int i = 1; i < instruction->operand_count; ++i) {
-    vm->top->slots[i - 1] = operand(vm->top->caller, instruction, i);
-  }
-  return DONE;
 }
 
 static void enqueue(Vm* vm, Task* task) {
@@ -79,22 +60,19 @@ INTERPRETER static void add_task(Vm* vm, Function* entry) {
   enqueue(vm, task);
 }
 
-INTERPRETER static Outcome spawn(Vm* vm, const Instruction* instruction, Value entry) {
-  if (check_call(vm, entry, 1) == FAILED) return FAILED;
-  if (((Function*)entry.cell)->native) return fail(vm, "a task cannot begin with a native");
-  add_task(vm, (Function*)entry.cell);
-  vm->last_task->argument = operand(vm->top, instruction, 1);
-  return DONE;
+/* Every handler starts with this. Returns the first operand. */
+static Value begin(Vm* vm, const Instruction* instruction) {
+  vm->top->pc = vm->top->next_pc++;
+  return operand(vm->top, instruction, 0);
 }
 
-INTERPRETER static Outcome make_pair(Vm* vm, const Instruction* instruction) {
-  Pair* pair = allocate(vm, CELL_PAIR, sizeof(Pair));
-  pair->first = operand(vm->top, instruction, 0);
-  pair->rest = operand(vm->top, instruction, 1);
-  return set_result(vm->top, (Value){&pair->cell, 0});
+static Outcome copy(Vm* vm, const Instruction* instruction) {
+  return set_result(vm->top, begin(vm, instruction));
 }
 
-static Outcome calculate(Vm* vm, Opcode opcode, Value a, Value b) {
+static Outcome calculate(Vm* vm, const Instruction* instruction) {
+  const Value a = begin(vm, instruction), b = operand(vm->top, instruction, 1);
+  const Opcode opcode = instruction->opcode;
   if (a.cell || b.cell) return fail(vm, "not a number");
   if (opcode == OP_DIV && b.number == 0) return fail(vm, "division by zero");
   const uint64_t x = (uint64_t)a.number, y = (uint64_t)b.number; /* so that overflow wraps */
@@ -106,36 +84,87 @@ static Outcome calculate(Vm* vm, Opcode opcode, Value a, Value b) {
   return set_result(vm->top, (Value){NULL, (int64_t)result});
 }
 
-INTERPRETER static Outcome run_instruction(Vm* vm) {
-  Frame* frame = vm->top;
-  frame->pc = frame->next_pc++;
-  const Instruction* instruction = &frame->function->code[frame->pc];
-  const Value a = operand(frame, instruction, 0);
-  switch (instruction->opcode) {
-    case OP_COPY:
-      return set_result(frame, a);
-    case OP_PAIR:
-      return make_pair(vm, instruction);
-    case OP_FIRST:
-    case OP_REST:
-      if (!a.cell || a.cell->kind != CELL_PAIR) return fail(vm, "not a pair");
-      return set_result(
-          frame, instruction->opcode == OP_FIRST ? ((Pair*)a.cell)->first : ((Pair*)a.cell)->rest);
-    case OP_JUMP:
-      frame->next_pc = (uint32_t)a.number;
-      return DONE;
-    case OP_JUMP_IF:
-      if (a.cell || a.number) frame->next_pc = (uint32_t)operand(frame, instruction, 1).number;
-      return DONE;
-    case OP_CALL:
-      return call(vm, instruction, a);
-    case OP_SPAWN:
-      return spawn(vm, instruction, a);
-    case OP_RETURN:
-      vm->result = a;
-      return return_result(vm);
-    default:
-      return calculate(vm, instruction->opcode, a, operand(frame, instruction, 1));
+INTERPRETER static Outcome make_pair(Vm* vm, const Instruction* instruction) {
+  begin(vm, instruction);
+  Pair* pair = allocate(vm, CELL_PAIR, sizeof(Pair));
+  pair->first = operand(vm->top, instruction, 0);
+  pair->rest = operand(vm->top, instruction, 1);
+  return set_result(vm->top, (Value){&pair->cell, 0});
+}
+
+static Outcome read_pair(Vm* vm, const Instruction* instruction) {
+  const Pair* pair = (const Pair*)begin(vm, instruction).cell;
+  if (!pair || pair->cell.kind != CELL_PAIR) return fail(vm, "not a pair");
+  return set_result(vm->top, instruction->opcode == OP_FIRST ? pair->first : pair->rest);
+}
+
+static Outcome jump(Vm* vm, const Instruction* instruction) {
+  const Value target = begin(vm, instruction);
+  vm->top->next_pc = (uint32_t)target.number;
+  return DONE;
+}
+
+static Outcome jump_if(Vm* vm, const Instruction* instruction) {
+  const Value condition = begin(vm, instruction);
+  if (condition.cell || condition.number) {
+    vm->top->next_pc = (uint32_t)operand(vm->top, instruction, 1).number;
+  }
+  return DONE;
+}
+
+INTERPRETER static Outcome call(Vm* vm, const Instruction* instruction) {
+  const Value callee = begin(vm, instruction);
+  if (check_call(vm, callee, instruction->operand_count - 1) == FAILED) return FAILED;
+  push_frame(vm, (Function*)callee.cell);
+  for (int i = 1; i < instruction->operand_count; ++i) {
+    vm->top->slots[i - 1] = operand(vm->top->caller, instruction, i);
+  }
+  return DONE;
+}
+
+INTERPRETER static Outcome spawn(Vm* vm, const Instruction* instruction) {
+  const Value entry = begin(vm, instruction);
+  if (check_call(vm, entry, 1) == FAILED) return FAILED;
+  if (((Function*)entry.cell)->native) return fail(vm, "a task cannot begin with a native");
+  add_task(vm, (Function*)entry.cell);
+  vm->last_task->argument = operand(vm->top, instruction, 1);
+  return DONE;
+}
+
+static Outcome leave(Vm* vm, const Instruction* instruction) {
+  vm->result = begin(vm, instruction);
+  return return_result(vm);
+}
+
+static const Handler handlers[opcode_count] = {
+    [OP_COPY] = copy,      [OP_ADD] = calculate,  [OP_SUB] = calculate,   [OP_MUL] = calculate,
+    [OP_DIV] = calculate,  [OP_LESS] = calculate, [OP_PAIR] = make_pair,  [OP_FIRST] = read_pair,
+    [OP_REST] = read_pair, [OP_JUMP] = jump,      [OP_JUMP_IF] = jump_if, [OP_CALL] = call,
+    [OP_SPAWN] = spawn,    [OP_RETURN] = leave};
+
+/* Making a frame that has yet to run was its caller's work. */
+INTERPRETER static void safepoint_between_steps(Vm* vm) {
+  Frame* top = vm->top;
+  if (top->pc == VMPROF_NO_OFFSET) vm->top = top->caller;
+  safepoint(vm, false);
+  vm->top = top;
+}
+
+INTERPRETER static Outcome run_interrupted(Vm* vm, const Instruction* instruction) {
+  for (int i = 0; i < opcode_count; ++i) {
+    __atomic_store_n(&vm->dispatch[i], handlers[i], __ATOMIC_RELAXED);
+  }
+  /* If that has undone an interrupt, the poll sees the request that it was for. */
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  safepoint_between_steps(vm);
+  return handlers[instruction->opcode](vm, instruction);
+}
+
+/* Puts a safepoint before the next instruction, which spares all the others a poll. */
+void interrupt(Vm* vm) {
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  for (int i = 0; i < opcode_count; ++i) {
+    __atomic_store_n(&vm->dispatch[i], run_interrupted, __ATOMIC_RELAXED);
   }
 }
 
@@ -146,17 +175,18 @@ void set_in_native(Vm* vm, bool in_native) {
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-INTERPRETER static Outcome run_native(Vm* vm) {
+/* Out of line, so that its safepoints take no registers from the main loop. */
+INTERPRETER __attribute__((noinline)) static Outcome run_native(Vm* vm) {
+  safepoint_between_steps(vm);
   vm->result = (Value){NULL, 0};
   set_in_native(vm, true);
   const Outcome outcome = vm->top->function->native(vm, vm->top->slots);
   set_in_native(vm, false);
   safepoint(vm, false); /* while the native is still there to be charged */
+  if (vm->top->token) vmprof_native_end(vm->mutator, &vm->top->token);
   if (outcome == DONE) return return_result(vm);
-  if (outcome == FAILED) return FAILED;
-  if (vm->callback_depth > 0) return fail(vm, "a callback cannot yield");
-  forget_cached_stack(vm);
-  return YIELDED;
+  if (outcome == YIELDED && vm->callback_depth > 0) return fail(vm, "a callback cannot yield");
+  return outcome;
 }
 
 /* Runs until only `base_depth` frames are left, or the task yields. */
@@ -164,11 +194,13 @@ INTERPRETER static Outcome run(Vm* vm, uint32_t base_depth) {
   Outcome outcome = DONE;
   while (outcome != YIELDED && vm->top && vm->top->depth > base_depth) {
     if (outcome == FAILED) {
-      pop_frame(vm);
-      continue;
+      vm->top = vm->top->caller;
+    } else if (vm->top->function->native) {
+      outcome = run_native(vm);
+    } else {
+      const Instruction* next = &vm->top->function->code[vm->top->next_pc];
+      outcome = __atomic_load_n(&vm->dispatch[next->opcode], __ATOMIC_RELAXED)(vm, next);
     }
-    safepoint(vm, false);
-    outcome = vm->top->function->native ? run_native(vm) : run_instruction(vm);
   }
   return outcome;
 }
@@ -189,6 +221,7 @@ INTERPRETER Outcome call_back(Vm* vm, Value callee, int64_t argument) {
 }
 
 INTERPRETER bool run_program(Vm* vm, Function* entry) {
+  interrupt(vm); /* which fills the dispatch table */
   add_task(vm, entry);
   while (vm->task) {
     TINY_TASK_RUN_START(vm->task->entry->name);

@@ -17,7 +17,7 @@ static int run_command(Vm* vm, int argc, char** argv) {
   int next = 1;
   for (; next < argc; ++next) {
     if (strcmp(argv[next], "--stress") == 0) {
-      vm->stress = true;
+      vm->stress = vm->checks_allocations = true;
     } else if (strcmp(argv[next], "--walk-now") == 0) {
       vm->walks_now = true;
     } else {
@@ -39,6 +39,7 @@ int main(int argc, char** argv) {
   fflush(stdout);           /* the report comes after the program's own output */
   vmprof_free(vm.profiler); /* first: it names the last samples from the heap and the functions */
   free(vm.heap.start);
+  free(vm.spare_heap.start);
   free_program(&vm);
   return status;
 }

@@ -6,9 +6,8 @@
 extern const char interpreter_start[] __asm__("__start_tiny_interpreter");
 extern const char interpreter_end[] __asm__("__stop_tiny_interpreter");
 
-static void describe_function(void* vm, const vmprof_frame* frame, const vmprof_frame* caller,
-                              vmprof_function_info* out) {
-  (void)caller;
+static void describe_function(void* vm, const vmprof_frame* frame,
+                              UNUSED const vmprof_frame* caller, vmprof_function_info* out) {
   const Function* function = frame->cell;
   out->name = function->name;
   out->file = function->native ? NULL : ((const Vm*)vm)->path;
@@ -16,16 +15,14 @@ static void describe_function(void* vm, const vmprof_frame* frame, const vmprof_
   out->code = (uintptr_t)function->native;
 }
 
-static void describe_instruction(void* vm, vmprof_cell function, uint32_t pc,
+static void describe_instruction(UNUSED void* vm, vmprof_cell function, uint32_t pc,
                                  vmprof_instruction_info* out) {
-  (void)vm;
   const Instruction* instruction = &((const Function*)function)->code[pc];
   out->line = instruction->line;
   out->opcode = opcode_name(instruction->opcode);
 }
 
-static void read_frame(void* vm, vmprof_cell cell, vmprof_heap_frame* out) {
-  (void)vm;
+static void read_frame(UNUSED void* vm, vmprof_cell cell, vmprof_heap_frame* out) {
   const Frame* at = cell;
   *out = (vmprof_heap_frame){at->function, at->caller, at->call_pc, at->function->native != NULL};
 }
@@ -54,8 +51,7 @@ void sample_allocation(Vm* vm, Cell* cell, const char* class_name) {
 }
 
 /* Native code has no safepoints, so a timer looks in on it. A CPU clock's ends no sleep early. */
-static void on_tick(int number, siginfo_t* info, void* ucontext) {
-  (void)number;
+static void on_tick(UNUSED int number, siginfo_t* info, void* ucontext) {
   Vm* vm = info->si_value.sival_ptr;
   if (info->si_code == SI_TIMER && vm->in_native) sample(vm, false, ucontext);
 }
@@ -71,18 +67,22 @@ static void start_ticks(Vm* vm) {
   }
 }
 
+static void on_request(void* vm, UNUSED void* mutator, UNUSED vmprof_thread_state state) {
+  interrupt(vm);
+}
+
 bool start_profiling(Vm* vm, int* argc, char** argv) {
   const vmprof_vm callbacks = {.struct_size = sizeof callbacks,
                                .context = vm,
                                .describe_function = describe_function,
                                .describe_instruction = describe_instruction,
-                               .read_frame = read_frame};
-  vm->profiler = vmprof_new(&callbacks);
-  if (!vm->profiler) return false;
+                               .read_frame = read_frame,
+                               .request = on_request};
+  if (!(vm->profiler = vmprof_new(&callbacks))) return false;
   vmprof_hide_code(vm->profiler, (uintptr_t)interpreter_start, (uintptr_t)interpreter_end - 1);
   if (vmprof_take_flags(vm->profiler, argc, argv, NULL) == VMPROF_ERROR) return false;
   if (vmprof_start(vm->profiler) == VMPROF_ERROR) return false;
+  vm->checks_allocations = vmprof_channels(vm->profiler) & ~VMPROF_CHANNEL_CPU;
   if (vmprof_channels(vm->profiler) & VMPROF_CHANNEL_NATIVE) start_ticks(vm);
-  vm->mutator = vmprof_attach(vm->profiler, NULL, NULL);
-  return vm->mutator != NULL;
+  return (vm->mutator = vmprof_attach(vm->profiler, NULL, NULL)) != NULL;
 }

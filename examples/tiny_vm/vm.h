@@ -13,6 +13,8 @@
  * addresses, which native stacks leave out. */
 #define INTERPRETER __attribute__((section("tiny_interpreter")))
 
+#define UNUSED __attribute__((unused))
+
 enum { max_operands = 4, max_name_size = 32 };
 
 typedef struct Vm Vm;
@@ -47,6 +49,8 @@ typedef enum {
   OP_RETURN
 } Opcode;
 
+enum { opcode_count = OP_RETURN + 1 };
+
 enum { no_slot = -1 };
 
 typedef struct {
@@ -63,6 +67,9 @@ typedef struct {
 } Instruction;
 
 typedef enum { DONE, FAILED, YIELDED } Outcome;
+
+/* Runs the top frame's next instruction. */
+typedef Outcome (*Handler)(Vm* vm, const Instruction* instruction);
 
 /* Leaves its result in vm->result. One that yields is run again when its task resumes. */
 typedef Outcome (*Native)(Vm* vm, Value* arguments);
@@ -86,7 +93,7 @@ typedef struct Frame {
   uint32_t call_pc;
 
   uint32_t depth;
-  uint32_t pc; /* the instruction that began last */
+  uint32_t pc; /* the instruction that began last, or VMPROF_NO_OFFSET */
   uint32_t next_pc;
   vmprof_native_token token;
   Value slots[];
@@ -106,7 +113,7 @@ typedef struct {
 } Pair;
 
 typedef struct {
-  char *start, *next, *limit;
+  char *start, *next, *limit, *end;
 } Heap;
 
 struct Vm {
@@ -114,7 +121,8 @@ struct Vm {
   Function* functions;
   int function_count;
 
-  Heap heap;
+  Handler dispatch[opcode_count]; /* any thread may write it: see interrupt() */
+  Heap heap, spare_heap;
   int64_t allocated_bytes;
   Task *task, *last_task; /* the run queue; its first task is running */
   Frame* top;
@@ -123,8 +131,9 @@ struct Vm {
   volatile sig_atomic_t in_native; /* while it is set, no frame changes */
   char error[512];
 
-  bool stress;    /* collect at every allocation */
-  bool walks_now; /* samples copy every frame, instead of only the top one */
+  bool checks_allocations; /* under stress, or for more than a CPU profile */
+  bool stress;             /* collect at every allocation */
+  bool walks_now;          /* samples copy every frame, instead of only the top one */
   vmprof_profiler* profiler;
   vmprof_mutator* mutator;
 };
@@ -142,6 +151,7 @@ void* or_exit(void* memory);
 
 /* interpreter.c */
 bool run_program(Vm* vm, Function* entry);
+void interrupt(Vm* vm);
 Outcome call_back(Vm* vm, Value callee, int64_t argument);
 void set_in_native(Vm* vm, bool in_native);
 Outcome fail(Vm* vm, const char* reason);

@@ -56,7 +56,8 @@ void __wrap_take_sample(Vm* vm, bool in_collector) {
   __real_vmprof_mark_referenced_cells(
       vm->profiler, [](void*, vmprof_cell cell) { return cell; }, nullptr);
   if (++safepoints % safepoints_per_naming == 0) vmprof_name_samples(vm->profiler);
-  request(vm->mutator, {});  // so that the next poll comes here too
+  request(vm->mutator, {});  // so that the next safepoint comes here too
+  interrupt(vm);
 }
 
 vmprof_mutator* __wrap_vmprof_attach(vmprof_profiler* profiler, const char* name, void* context) {
