@@ -2,12 +2,6 @@
 local now = require("clocks").wall
 local jobs = {}
 
-local function ackermann(m, n)
-  if m == 0 then return n + 1 end
-  local result = ackermann(m - 1, n == 0 and 1 or ackermann(m, n - 1))
-  return result
-end
-
 local function queens(row, size, columns, rising, falling)
   if row > size then return 1 end
   local count = 0
@@ -29,8 +23,11 @@ function jobs.loop()
   for _ = 1, 1500000 do x = 3.9 * x * (1 - x) end
 end
 
+local function descend(frames)
+  return 1 + (frames > 0 and descend(frames - 1) or queens(1, 9, 0, 0, 0))
+end
 function jobs.deep()
-  ackermann(2, 300)
+  descend(2000)
 end
 
 function jobs.objects()

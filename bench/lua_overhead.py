@@ -7,24 +7,37 @@ one processor, so that drift cancels; the control shows what is left of it.
 
 import os
 import random
-import re
 import signal
 import statistics
 import subprocess
 import sys
 from pathlib import Path
 
+from figures import print_header, print_row, samples_and_rate, slowdown
+
 JOBS = ["calls", "loop", "deep", "switches", "objects"]
 LUA = ["lua5.4", str(Path(__file__).with_name("lua_jobs.lua"))]
 TURNS = 10
+TURNS_FOR_RATE = 150
+FLAGS = {
+    "`cpu`": "--trace=cpu",
+    "`cpu` at 100 Hz": "--trace-rate=100",
+    "`cpu,native`": "--trace=cpu,native",
+    "`alloc`": "--trace=alloc",
+    "`heap`": "--trace=heap",
+}
+ONLY_FOR_OBJECTS = ["`alloc`", "`heap`"]
+
+
+def environment(build: Path) -> dict[str, str]:
+    return os.environ | {"LUA_CPATH": f"{build}/tests/lua/?.so"}
 
 
 class Interpreter:
     def __init__(self, command: list[str], build: Path) -> None:
-        environment = os.environ | {"LUA_CPATH": f"{build}/tests/lua/?.so"}
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(
-            command, env=environment, text=True, stdin=pipe, stdout=pipe, stderr=pipe)
+            command, env=environment(build), text=True, stdin=pipe, stdout=pipe)
 
     def seconds_for(self, job: str) -> float:
         """It is stopped between turns, so that its sampler disturbs no other."""
@@ -35,26 +48,27 @@ class Interpreter:
         self.process.send_signal(signal.SIGSTOP)
         return seconds
 
-    def finish(self) -> float:
-        """The sampling rate that it reached, or 0."""
-        self.process.send_signal(signal.SIGCONT)
-        rate = re.search(r"samples at ([\d,]+) Hz", self.process.communicate()[1])
-        return float(rate[1].replace(",", "")) if rate else 0
+    def end(self) -> None:
+        self.process.kill()
+        self.process.communicate()
 
 
 def variants(build: Path, job: str) -> dict[str, list[str]]:
-    flags = ["--trace=cpu", "--trace-rate=100", "--trace=cpu,native"]
-    if job == "objects":
-        flags += ["--trace=alloc", "--trace=heap"]
+    with_thread = ["env", f"LD_PRELOAD={build}/bench/libextra-thread.so"]
     return {
         "plain": LUA,
-        "control": LUA,
-        "an idle thread": ["env", f"LD_PRELOAD={build}/bench/idle_thread.so", *LUA],
-    } | {flag: [f"{build}/tools/vmprof/vmprof", "run", flag, "--", *LUA] for flag in flags}
+        "the control, unprofiled": LUA,
+        "an idle thread": [*with_thread, *LUA],
+        "a thread that only wakes": [*with_thread, "EXTRA_THREAD_WAKES=1", *LUA],
+    } | {
+        name: [f"{build}/tools/vmprof/vmprof", "run", flag, "--", *LUA]
+        for name, flag in FLAGS.items()
+        if job == "objects" or name not in ONLY_FOR_OBJECTS
+    }
 
 
-def run_round(build: Path, job: str) -> dict[str, tuple[float, float]]:
-    """For each variant, its median slowdown in percent and its sampling rate."""
+def run_round(build: Path, job: str) -> dict[str, float]:
+    """For each variant, the median of its times over the plain interpreter's."""
     running = {name: Interpreter(command, build) for name, command in variants(build, job).items()}
     processor = random.choice(list(os.sched_getaffinity(0)))
     for interpreter in running.values():
@@ -64,20 +78,28 @@ def run_round(build: Path, job: str) -> dict[str, tuple[float, float]]:
         {name: running[name].seconds_for(job) for name in random.sample([*running], len(running))}
         for _ in range(TURNS)
     ]
-    return {
-        name: (statistics.median(100 * (t[name] / t["plain"] - 1) for t in turns), each.finish())
-        for name, each in running.items()
-    }
+    for interpreter in running.values():
+        interpreter.end()
+    return {name: statistics.median(t[name] / t["plain"] for t in turns) for name in running}
+
+
+def rate_reached(command: list[str], build: Path, job: str) -> float:
+    run = subprocess.run(
+        command, env=environment(build), input=f"{job}\n" * TURNS_FOR_RATE, text=True,
+        capture_output=True, check=True)
+    return samples_and_rate(run.stderr)[1]
 
 
 def main(build: Path, round_count: int, jobs: list[str]) -> None:
-    for job in jobs:
-        rounds = [run_round(build, job) for _ in range(round_count)]
-        for name in list(rounds[0])[1:]:
-            percents, rates = zip(*(results[name] for results in rounds), strict=True)
-            error = statistics.stdev(percents) / round_count**0.5
-            rate = f", {statistics.median(rates):.0f} Hz" if any(rates) else ""
-            print(f"{job:9}{statistics.median(percents):+6.1f}% ±{error:.1f}  {name}{rate}")
+    rounds = {job: [run_round(build, job) for _ in range(round_count)] for job in jobs}
+    print_header("", *(f"`{job}`" for job in jobs), "lowest rate")
+    for name, command in list(variants(build, "objects").items())[1:]:
+        cells = [
+            slowdown([ratios[name] for ratios in rounds[job]]) if name in rounds[job][0] else ""
+            for job in jobs
+        ]
+        rates = [rate_reached(command, build, job) for job in jobs if "cpu" in name]
+        print_row([name, *cells, f"{min(rates):.0f} Hz" if rates else ""])
 
 
 if __name__ == "__main__":
