@@ -166,6 +166,16 @@ TEST_CASE("sleep earns delay as it goes, and a lock when it is taken") {
   }
 }
 
+TEST_CASE("a wait for a processor is part of the work, unless it follows a wake-up") {
+  DelayLedger ledger = ledger_at(50);
+  CHECK(ledger.displaced_ns(alice, 7 * ms) == 0);
+  CHECK(ledger.displaced_ns(alice, 9 * ms) == 2 * ms);
+  SUBCASE("from a wait") { ledger.end_wait(alice, true, 20 * ms); }
+  SUBCASE("from a pause") { ledger.paused(alice, ms, 20 * ms); }
+  CHECK(ledger.displaced_ns(alice, 12 * ms) == 0);
+  CHECK(ledger.displaced_ns(alice, 13 * ms) == ms);
+}
+
 TEST_CASE("a virtual speedup of a pipeline's stage equals a real one") {
   for (const int capacity : {1, 4}) {
     for (const int percent : {25, 50, 90}) {
@@ -303,6 +313,18 @@ TEST_CASE("a session predicts throughput and latency from the progress that it c
     CHECK(predictions[1].baseline_ns == Approx(3 * ms).epsilon(0.01));
     CHECK(gain(1, 0, "a.vm:1") == Approx(0.5).epsilon(0.02));
     CHECK(gain(1, 1, "b.vm:1") == Approx(0).epsilon(0.02));
+  });
+}
+
+TEST_CASE("a busy machine does not shrink a gain") {
+  Simulation simulation("--trace-speedups=50 --trace-seed=1",
+                        {{{"a", "a.vm"}, 3 * ms}, {{"a", "a.vm"}, 3 * ms, VMPROF_STATE_RUNNABLE}});
+  for (int i = 0; i < 500; ++i) {
+    simulation.run(6 * ms);
+    simulation.causal.participants().count(ProgressEvent::visit, "item");
+  }
+  simulation.recorder.with_profile([](const Profile& profile) {
+    CHECK(predict(profile).at(0).curves.at(0).at(50)->share == Approx(0.5).epsilon(0.02));
   });
 }
 

@@ -30,6 +30,7 @@ class InventedProgram final : public Clock {
   [[nodiscard]] std::int64_t cpu_ns(const ThreadHandle& /*thread*/ = {}) const override {
     return cpu_ns_;
   }
+  [[nodiscard]] std::int64_t runnable_ns(pid_t /*tid*/) const override { return runnable_ns_; }
   // Like the kernel, it does not tell running from runnable.
   [[nodiscard]] vmprof_thread_state wait_state(const ThreadHandle& /*thread*/) const override {
     return std::max(phases_[current_].state, VMPROF_STATE_RUNNABLE);
@@ -47,6 +48,7 @@ class InventedProgram final : public Clock {
       const Phase& phase = phases_[current_];
       const std::int64_t spent_ns = std::min(duration_ns, phase.duration_ns - into_phase_ns_);
       if (phase.state == VMPROF_STATE_RUNNING) cpu_ns_ += spent_ns;
+      if (phase.state == VMPROF_STATE_RUNNABLE) runnable_ns_ += spent_ns;
       duration_ns -= spent_ns;
       into_phase_ns_ = (into_phase_ns_ + spent_ns) % phase.duration_ns;
       if (into_phase_ns_ == 0) current_ = (current_ + 1) % phases_.size();
@@ -59,6 +61,7 @@ class InventedProgram final : public Clock {
   std::int64_t into_phase_ns_ = 0;
   std::int64_t now_ns_ = 1000 * ms;  // also seeds the jitter
   std::int64_t cpu_ns_ = 0;
+  std::int64_t runnable_ns_ = 0;
 };
 
 struct Simulation {

@@ -62,12 +62,14 @@ Recorder::Commit CausalChannel::carry_over(Translator& /*translate*/, SampleFold
 void CausalChannel::observe(SampleFolder& folder, const TimedSample& sample) {
   if (sample.cpu_ns <= 0) return;
   const std::string* target = state_.rules.target_of(folder.profile(), sample.site);
-  if (target != nullptr) state_.spent_ns[*target] += sample.cpu_ns;
   const bool is_hit = target != nullptr && state_.round && *target == state_.round->plan.target;
   if (is_hit && state_.round->start) state_.round->samples += sample.samples;
+  const std::int64_t runnable_ns = clock_.runnable_ns(sample.tid);
   // A miss too opens the thread's account.
   participants_.with_books([&](Books& books, std::int64_t now_ns) {
-    books.delays.ran_in_target(sample.tid, is_hit ? sample.cpu_ns : 0, now_ns);
+    const std::int64_t time_ns = sample.cpu_ns + books.delays.displaced_ns(sample.tid, runnable_ns);
+    if (target != nullptr) state_.spent_ns[*target] += time_ns;
+    books.delays.ran_in_target(sample.tid, is_hit ? time_ns : 0, now_ns);
   });
 }
 
@@ -179,7 +181,7 @@ std::int64_t CausalChannel::step() {
   recorder_.with_folder([&](SampleFolder& folder) {
     if (is_due()) advance(folder);
     wait_ns = state_.visits_when_due ? visit_step_ns : state_.due_ns - clock_.now_ns();
-    if (!state_.round || !state_.round->plan.target.ends_with(']')) return;
+    if (!state_.round || !wait_kind_of(state_.round->plan.target)) return;
     participants_.with_books([](Books& books, std::int64_t now) { books.delays.advance(now); });
     wait_ns = std::min(wait_ns, wait_step_ns);
   });

@@ -39,13 +39,23 @@ void DelayLedger::earn(Account& account, std::int64_t duration_ns) {
   inserted_ns_ = std::clamp(account.paid_ns, inserted_ns_, inserted_ns_ + earned_ns);
 }
 
+std::int64_t DelayLedger::displaced_ns(pid_t thread, std::int64_t runnable_ns) {
+  std::optional<std::int64_t>& before_ns = account_of(thread).runnable_ns;
+  const std::int64_t since_ns =
+      std::max<std::int64_t>(0, runnable_ns - before_ns.value_or(runnable_ns));
+  before_ns = runnable_ns > 0 ? std::optional(runnable_ns) : std::nullopt;
+  return since_ns;
+}
+
 void DelayLedger::ran_in_target(pid_t thread, std::int64_t duration_ns, std::int64_t now_ns) {
   earn(account_of(thread),
        std::max<std::int64_t>(0, std::min(duration_ns, now_ns - round_start_ns_)));
 }
 
 void DelayLedger::paused(pid_t thread, std::int64_t duration_ns, std::int64_t since_ns) {
-  if (since_ns >= round_start_ns_) account_of(thread).paid_ns += duration_ns;
+  Account& account = account_of(thread);
+  account.runnable_ns.reset();
+  if (since_ns >= round_start_ns_) account.paid_ns += duration_ns;
 }
 
 void DelayLedger::wake(pid_t thread) {
@@ -94,6 +104,7 @@ void DelayLedger::want_vm_lock(pid_t thread, std::int64_t now_ns) {
 void DelayLedger::end_wait(pid_t thread, bool was_woken, std::int64_t now_ns) {
   Account& account = account_of(thread);
   close_wait(account, now_ns);
+  account.runnable_ns.reset();
   const std::optional<std::int64_t> vm_wait_start_ns = std::exchange(account.vm_wait_start_ns, {});
   std::int64_t inherited_ns = std::max<std::int64_t>(0, paid_by_waker_ns_ - account.paid_ns);
   if (!was_woken) {

@@ -31,6 +31,9 @@ class DelayLedger {
 
   [[nodiscard]] std::int64_t inserted_ns() const { return inserted_ns_; }
   std::int64_t owed_ns(pid_t thread);
+  // Takes the thread's total wait for a processor, and returns the part since the last call that
+  // interrupted its work. Faster code would have met less of it.
+  std::int64_t displaced_ns(pid_t thread, std::int64_t runnable_ns);
   void ran_in_target(pid_t thread, std::int64_t duration_ns, std::int64_t now_ns);
   void paused(pid_t thread, std::int64_t duration_ns, std::int64_t since_ns);
 
@@ -56,6 +59,8 @@ class DelayLedger {
     std::int64_t unearned_ns = 0;  // of a wait in the target that another thread ends
     std::optional<std::int64_t> vm_wait_start_ns{};
     std::int64_t inserted_before_vm_wait_ns = 0;
+    // Unknown after a wait or a pause: a slow wake-up is part of that, and not of the work.
+    std::optional<std::int64_t> runnable_ns{};
   };
 
   Account& account_of(pid_t thread);

@@ -21,6 +21,7 @@ class SystemClock final : public Clock {
   [[nodiscard]] std::int64_t cpu_ns(const ThreadHandle& thread) const override {
     return read_clock(thread.cpu_clock);
   }
+  [[nodiscard]] std::int64_t runnable_ns(pid_t tid) const override { return read_runnable_ns(tid); }
   [[nodiscard]] vmprof_thread_state wait_state(const ThreadHandle& thread) const override {
     return read_wait_state(thread.tid);
   }

@@ -33,6 +33,8 @@ class Clock {
   [[nodiscard]] virtual std::int64_t now_ns() const = 0;
   // Negative once the thread has ended.
   [[nodiscard]] virtual std::int64_t cpu_ns(const ThreadHandle& thread) const = 0;
+  // How long it has waited for a processor in all; 0 if unknown. Slow.
+  [[nodiscard]] virtual std::int64_t runnable_ns(pid_t /*tid*/) const { return 0; }
   // Why a thread that is not on a processor is not. Slow.
   [[nodiscard]] virtual vmprof_thread_state wait_state(const ThreadHandle& thread) const = 0;
   // Whether it last ran on the caller's processor. Slow.

@@ -90,6 +90,12 @@ int parse_last_processor(std::string_view line) {
 
 int read_last_processor(pid_t tid) { return parse_last_processor(read_task_file(tid, "stat")); }
 
+std::int64_t read_runnable_ns(pid_t tid) {
+  const std::string line = read_task_file(tid, "schedstat");
+  const std::size_t second_field = line.find(' ');
+  return second_field == std::string::npos ? 0 : std::strtoll(&line[second_field], nullptr, 10);
+}
+
 Registers read_blocked_registers(pid_t tid) {
   // The line ends with the two of them.
   const std::string line = read_task_file(tid, "syscall");

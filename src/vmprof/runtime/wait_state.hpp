@@ -20,6 +20,9 @@ int parse_last_processor(std::string_view line);
 
 int read_last_processor(pid_t tid);
 
+// The kernel's total of its waits for a processor; 0 if it keeps none.
+std::int64_t read_runnable_ns(pid_t tid);
+
 // Only the pc and stack pointer; zeros unless the thread is in a system call.
 Registers read_blocked_registers(pid_t tid);
 
