@@ -63,6 +63,29 @@ puts GC.stat(:heap_live_slots) - before
     assert kept == pytest.approx(int(result.stdout), rel=0.25)
 
 
+def test_the_heap_agrees_with_the_vms_counter(run_ruby, tmp_path, unsanitized):
+    # Several profiles, because enough samples in one would take a heap of 400 MiB.
+    source = """\
+require "vmprof"
+def live_slots = (GC.enable; GC.start; GC.disable; GC.stat(:heap_live_slots))
+$kept = []
+11.times do |round|
+  $kept.clear
+  before = live_slots
+  Vmprof.profile(trace: :heap, budget: :off, report: :none, out: "#{round}.pb.gz") do
+    1_100_000.times { $kept << Object.new }
+    $kept.fill(nil, 0, 100_000)
+    puts live_slots - before
+  end
+end
+"""
+    done = run_ruby(source)
+    assert done.stderr == ""
+    samples = [sample for path in tmp_path.glob("*.pb.gz") for sample in pprof.read(path)]
+    grown = sum(map(int, done.stdout.split()))
+    assert total(samples, kind="inuse_objects") == pytest.approx(grown, rel=0.05)
+
+
 def test_allocations_have_their_threads_tasks_and_labels(profile):
     source = """\
 require "vmprof"

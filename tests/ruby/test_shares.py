@@ -29,7 +29,7 @@ Fiber.new { Work.measure("Object#in_fiber") { in_fiber } }.resume
 
 
 @pytest.mark.parametrize("loop", ["while (step += 1) < 20_000", "(1..20_000).each do"])
-def test_lines_without_a_safepoint_get_their_time(profile, loop):
+def test_lines_without_a_safepoint_get_their_time(profile, unsanitized, loop):
     unit = "sum = (sum * 31 + step) % 1009; "
     source = f"""\
 def mix(sum, step)
