@@ -243,6 +243,25 @@ TEST_CASE("the planner lengthens rounds that see too little, and forgets a phase
   CHECK(planner.plan().value().target == "serve");
 }
 
+TEST_CASE("the planner forgets code that is gone, once there has been much of it") {
+  Planner planner(1);
+  // A target's first turn tries 25%, and its second does not.
+  const auto is_new = [&](const std::string& target) {
+    planner.observe({{target, 60'000 * ms}}, 60'000 * ms);
+    bool has_tried_25 = false;
+    for (int round = 0; round < 3; ++round) {
+      has_tried_25 |= planner.plan().value_or(Planner::Plan{}).speedup_percent == 25;
+      planner.finish(20);
+    }
+    return has_tried_25;
+  };
+  CHECK(is_new("old"));
+  CHECK(is_new("other"));
+  CHECK_FALSE(is_new("old"));
+  for (int chunk = 0; chunk < 1000; ++chunk) is_new(std::to_string(chunk));
+  CHECK(is_new("old"));
+}
+
 TEST_CASE("gains, intervals and verdicts") {
   const auto curve = [](const Profile& profile) { return predict(profile).at(0).curves.at(0); };
   const Gain gain = curve(profile_with({100, 100, 100}, {190, 200, 210})).gains.at(0);

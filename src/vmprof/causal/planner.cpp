@@ -11,6 +11,8 @@ constexpr double least_target_share = 0.02;
 // Shares are averaged over about this long, so the code of a phase that is over drops out.
 constexpr double share_memory_ns = 0.4e9;
 constexpr std::int64_t wanted_visits = 10;
+// Past this, the targets that no longer run are forgotten, as a program may load code for ever.
+constexpr std::size_t most_histories = 1000;
 
 }  // namespace
 
@@ -27,6 +29,9 @@ void Planner::observe(const TimeByTarget& spent_ns, std::int64_t elapsed_ns) {
     shares_[target] += (1 - kept) * std::min(1.0, static_cast<double>(time_ns) / elapsed);
   }
   std::erase_if(shares_, [](const auto& entry) { return entry.second < least_target_share / 100; });
+  if (histories_.size() > most_histories) {
+    std::erase_if(histories_, [&](const auto& entry) { return !shares_.contains(entry.first); });
+  }
 }
 
 std::optional<std::string> Planner::pick_target() {
