@@ -141,9 +141,9 @@ TEST_CASE_FIXTURE(Handshake, "a request has one holder and one answer") {
   CHECK(vmprof_poll(&mutator) == 1);
   CHECK(vmprof_sample_begin(&mutator) == 256);
   CHECK(vmprof_sample_begin(&mutator) == 0);
-  CHECK_FALSE(mutator.is_answered());
+  CHECK_FALSE(mutator.is_sampled());
   commit(first);
-  CHECK(mutator.is_answered());
+  CHECK(mutator.is_sampled());
   CHECK(vmprof_poll(&mutator) == 0);
 }
 
@@ -200,6 +200,42 @@ TEST_CASE_FIXTURE(Handshake, "closing withdraws everything, and counts its time 
   sample({second.at()});
   CHECK(cpu() == Totals{{"first", 1}, {"second", 1}, {"[unknown]", 320}});
   CHECK(lost("unanswered") == 2);
+}
+
+TEST_CASE_FIXTURE(Handshake, "an older sample never stands for one that was not recorded") {
+  sample({first.at()});
+  SUBCASE("deferred") { defer(0, 1); }
+  SUBCASE("the ring was full") {
+    for (int i = 0; i < 8; ++i) sample({first.at()});
+  }
+  SUBCASE("too many wait to be named") {
+    vm.names_on_request = 1;
+    const std::vector<vmprof_frame> deep(256, first.at());
+    while (lost("never named") == 0) {
+      request();
+      REQUIRE(vmprof_sample_begin(&mutator) != 0);
+      vmprof_sample_push(&mutator, deep.data(), deep.size());
+      vmprof_sample_commit(&mutator, nullptr);
+      recorder.collect();
+    }
+    recorder.give_up_unnamed();
+  }
+  const auto repeats = [&] { return mutator.is_sampled() && recorder.repeat(mutator, {100}); };
+  CHECK_FALSE(repeats());
+  recorder.collect();
+  sample({second.at()});
+  CHECK(repeats());
+  CHECK(cpu()["second"] > 100);
+}
+
+TEST_CASE_FIXTURE(Handshake, "a repeat is a sample, even while the first waits to be named") {
+  vm.names_on_request = 1;
+  sample({first.at()});
+  for (int round = 1; round <= 2; ++round) {
+    for (int i = 0; i < 3; ++i) REQUIRE(recorder.repeat(mutator, {.cpu_ns = 10, .rounds = 1}));
+    CHECK(totals(recorder, "samples") == Totals{{"first", 1 + 3 * round}});
+    CHECK(cpu() == Totals{{"first", 1 + 30 * round}});
+  }
 }
 
 TEST_CASE_FIXTURE(Handshake, "a holder's buffers are not replaced under it") {

@@ -220,6 +220,18 @@ TEST_CASE("a pause counts toward neither the profile nor --trace-duration") {
   CHECK(totals(simulation.recorder, "wall").sum() == within_percent(1, 500 * ms));
 }
 
+TEST_CASE("threads that are shorter than an interval get all their time") {
+  Simulation simulation("--trace=cpu,wall", busy());
+  for (int thread = 0; thread < 1000; ++thread) {
+    simulation.run(300 * us);
+    simulation.session.sampler().remove(simulation.mutator);
+    simulation.run(400 * us);
+    simulation.session.sampler().add(simulation.mutator);
+  }
+  CHECK(totals(simulation.recorder, "cpu")["work"] == within_percent(2, 300 * ms));
+  CHECK(totals(simulation.recorder, "wall")["work"] == within_percent(2, 300 * ms));
+}
+
 TEST_CASE("a paused profile holds on to no cell") {
   Simulation simulation("--trace", busy());
   simulation.mutator.request({.cpu_ns = 1, .rounds = 1});

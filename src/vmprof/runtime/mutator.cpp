@@ -73,8 +73,9 @@ void Mutator::request(const Weight& weight) {
   std::atomic_ref(handshake).fetch_or(requested, std::memory_order_release);
 }
 
-bool Mutator::is_answered() const {
-  return (__atomic_load_n(&handshake, __ATOMIC_ACQUIRE) & (requested | claimed)) == 0;
+bool Mutator::is_sampled() const {
+  return (__atomic_load_n(&handshake, __ATOMIC_ACQUIRE) & (requested | claimed)) == 0 &&
+         is_answer_in_ring_.load(relaxed);
 }
 
 std::uint32_t Mutator::claim(std::uint32_t wanted, std::uint32_t lane) {
@@ -142,7 +143,9 @@ void Mutator::commit(vmprof_cell task) {
     header.machine = buffers_->machine->header();
     machine_words = buffers_->machine->words();
   }
-  if (buffers_->ring.push(header, buffers_->stack.finish(), machine_words)) {
+  const bool is_in_ring = buffers_->ring.push(header, buffers_->stack.finish(), machine_words);
+  if (!deferred) is_answer_in_ring_.store(is_in_ring, relaxed);
+  if (is_in_ring) {
     tokens_.sample_was_recorded();
     if (deferred) {
       lanes_[lane_] -= header.weight;
@@ -161,6 +164,7 @@ void Mutator::defer(std::uint32_t lane) {
   const Weight weight = owed();
   lanes_[lane] += weight;
   taken_ += weight;
+  is_answer_in_ring_.store(false, relaxed);
   release(requested, lane_bit(lane));
 }
 

@@ -48,7 +48,8 @@ class Mutator : public vmprof_mutator {
 
   // For the sampler.
   void request(const Weight& weight);
-  [[nodiscard]] bool is_answered() const;
+  // Whether the last request has been answered by a sample, which the ring took.
+  [[nodiscard]] bool is_sampled() const;
   std::int64_t take_cost_ns() { return cost_ns_.exchange(0, std::memory_order_relaxed); }
   std::int64_t take_overflows() { return overflows_.exchange(0, std::memory_order_relaxed); }
 
@@ -102,6 +103,7 @@ class Mutator : public vmprof_mutator {
   std::uint32_t lane_ = no_lane;
   std::int64_t lane_period_ns_ = 0;
   std::int64_t claimed_at_ns_ = 0;
+  std::atomic<bool> is_answer_in_ring_{false};
 
   // Written by anyone.
   std::atomic<std::int64_t> cost_ns_{0};

@@ -35,16 +35,16 @@ void Recorder::begin(const RecordingRules& rules) {
   }
   pending_.clear();
   pending_frames_ = 0;
-  folder_ = std::make_unique<SampleFolder>(vm_, host_, label_sets_, rules);
+  auto next = std::make_unique<SampleFolder>(vm_, host_, label_sets_, rules);
+  if (folder_) next->take_unwinder(*folder_);
+  folder_ = std::move(next);
   rules_ = rules;
   scratch_.emplace(rules.depth);
 }
 
 std::unique_ptr<SampleFolder> Recorder::rotate(const CarryOver& carry_over) {
   const std::scoped_lock lock(mutex_);
-  RecordingRules rules = rules_;
-  rules.make_native = nullptr;
-  auto next = std::make_unique<SampleFolder>(vm_, host_, label_sets_, rules);
+  auto next = std::make_unique<SampleFolder>(vm_, host_, label_sets_, rules_);
   Translator translate(folder_->profile(), next->profile());
 
   // A track outlives its mutator while a sample of it waits.
@@ -113,7 +113,9 @@ void Recorder::drain(Mutator& mutator, const std::shared_ptr<Track>& track) {
 
 void Recorder::hold(Pending pending) {
   const RawSample& sample = pending.sample;
-  if (pending_frames_ >= max_pending_frames) {
+  const bool is_full = pending_frames_ >= max_pending_frames;
+  if (!pending.fold) pending.track->is_last_lost = is_full;
+  if (is_full) {
     folder_->fold_lost("never named", pending.track->thread, sample.header.weight,
                        sample.header.time_ns);
     return;
@@ -141,7 +143,7 @@ void Recorder::name_pending() {
   if (collections_ > 0) return;
   // Taken out first, so that running out of memory cannot leave a sample to be counted twice.
   pending_frames_ = 0;
-  for (const auto& [sample, track, fold] : std::exchange(pending_, {})) {
+  for (const auto& [sample, track, fold, count] : std::exchange(pending_, {})) {
     if (fold) {
       NamingHistory history{track->thread};
       folder_->name(sample, hidden_, history);
@@ -149,7 +151,7 @@ void Recorder::name_pending() {
       continue;
     }
     folder_->name(sample, hidden_, *track);
-    folder_->fold(*track, sample.header.weight, sample.header.time_ns);
+    folder_->fold(*track, sample.header.weight, sample.header.time_ns, count);
   }
 }
 
@@ -163,16 +165,18 @@ bool Recorder::repeat(Mutator& mutator, const Weight& weight) {
   const std::scoped_lock lock(mutex_);
   const std::shared_ptr<Track>& track = tracks_.at(&mutator);
   drain(mutator, track);
+  if (track->is_last_lost) return false;
   const auto unnamed =
       std::find_if(pending_.rbegin(), pending_.rend(),
                    [&](const Pending& pending) { return pending.track == track && !pending.fold; });
   if (unnamed != pending_.rend()) {
+    ++unnamed->count;
     unnamed->sample.header.weight += weight;
     unnamed->sample.header.time_ns = mutator.clock().now_ns();
     return true;
   }
   if (track->last.locations.empty()) return false;
-  folder_->fold(*track, weight, mutator.clock().now_ns());
+  folder_->fold(*track, weight, mutator.clock().now_ns(), 1);
   return true;
 }
 
@@ -202,7 +206,7 @@ void Recorder::name_samples() {
 void Recorder::give_up_unnamed() {
   const std::scoped_lock lock(mutex_);
   pending_frames_ = 0;
-  for (const auto& [sample, track, fold] : std::exchange(pending_, {})) {
+  for (const auto& [sample, track, fold, count] : std::exchange(pending_, {})) {
     folder_->fold_lost("never named", track->thread, sample.header.weight, sample.header.time_ns);
   }
 }

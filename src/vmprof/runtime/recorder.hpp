@@ -46,7 +46,7 @@ class Recorder {
 
   // For the sampler: empties the rings, and names if the VM allows that on any thread.
   void collect();
-  // Adds to the mutator's last sample. False if there is none.
+  // Adds to the mutator's last sample. False if there is none, or that one was lost.
   bool repeat(Mutator& mutator, const Weight& weight);
 
   // Takes a sample that did not come through the ring. `fold` runs under the lock once it is named.
@@ -74,11 +74,13 @@ class Recorder {
  private:
   struct Track : NamingHistory {
     NativeFrameCache beneath_native{};
+    bool is_last_lost = false;  // its last sample of time found no room to wait
   };
   struct Pending {
     RawSample sample;
     std::shared_ptr<Track> track;
-    Fold fold{};  // none for a sample of time
+    Fold fold{};             // none for a sample of time
+    std::int64_t count = 1;  // with its repeats
   };
 
   void drain(Mutator& mutator, const std::shared_ptr<Track>& track);

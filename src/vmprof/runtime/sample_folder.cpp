@@ -88,8 +88,13 @@ void SampleFolder::start(std::int64_t now_ns, std::int64_t start_unix_ns) {
 
 void SampleFolder::succeed(SampleFolder& previous) noexcept {
   observers_ = std::move(previous.observers_);
-  native_ = std::move(previous.native_);
-  if (native_) native_->forget_names();
+  take_unwinder(previous);
+}
+
+void SampleFolder::take_unwinder(SampleFolder& previous) noexcept {
+  if (!native_ || !previous.native_) return;
+  native_.swap(previous.native_);
+  native_->forget_names();
 }
 
 std::span<const vmprof_frame> SampleFolder::walk_chains(std::span<const vmprof_frame> frames) {

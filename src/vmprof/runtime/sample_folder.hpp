@@ -87,15 +87,18 @@ class SampleFolder {
   Label thread_label(const ThreadName& thread) { return names_.label("thread", thread.name); }
   TrackId track(StringId thread, pid_t tid) { return profile_.intern(Track{thread, pid_, tid}); }
   void add_observer(SampleObserver& observer) { observers_.push_back(&observer); }
-  // Takes the observers and the unwinder, whose tables are slow to load.
+  // Takes the observers and the unwinder.
   void succeed(SampleFolder& previous) noexcept;
+  // Its tables are slow to load.
+  void take_unwinder(SampleFolder& previous) noexcept;
 
   // Leaves the result in `history.last`.
   void name(const RawSample& sample, const HiddenCode& hidden, NamingHistory& history);
   void count_cache_use(bool is_hit);
-  // Counts one sample of the thread's last stack, for the time that ended then.
-  void fold(const NamingHistory& history, const Weight& weight, std::int64_t end_ns) {
-    add(history.last, history.thread.tid, weight, end_ns, 1);
+  // Counts samples of the thread's last stack, for the time that ended then.
+  void fold(const NamingHistory& history, const Weight& weight, std::int64_t end_ns,
+            std::int64_t samples) {
+    add(history.last, history.thread.tid, weight, end_ns, samples);
   }
   void fold_memory(const NamedStack& stack, const MemoryWeight& allocated,
                    const MemoryWeight& in_use);

@@ -22,8 +22,14 @@ void Sampler::turn_clocks(Watched& watched) const {
   watched.was_requested = false;
 }
 
+// A new mutator carries on the interval that an earlier one left unfinished. Otherwise threads that
+// last about as long as an interval would lose most of their time.
 void Sampler::add(Mutator& mutator) {
-  Watched& watched = watched_.emplace_back(Watched{&mutator});
+  departed_.reserve(departed_.size() + watched_.size() + 1);
+  Watched& watched = watched_.emplace_back(departed_.empty() ? Watched{} : departed_.back());
+  if (!departed_.empty()) departed_.pop_back();
+  watched.mutator = &mutator;
+  watched.state = VMPROF_STATE_RUNNING;
   if (!is_paused_) turn_clocks(watched);
 }
 
@@ -33,8 +39,12 @@ void Sampler::withdraw(Mutator& mutator) {
 }
 
 void Sampler::remove(Mutator& mutator) {
+  const auto watched = std::ranges::find(watched_, &mutator, &Watched::mutator);
+  if (watched == watched_.end()) return;  // its thread was left behind by a fork
+  if (!is_paused_) turn_clocks(*watched);
+  if (watched->cpu_ns >= 0 && watched->state != VMPROF_STATE_ENDED) departed_.push_back(*watched);
+  watched_.erase(watched);
   withdraw(mutator);
-  std::erase_if(watched_, [&](const Watched& watched) { return watched.mutator == &mutator; });
 }
 
 void Sampler::resume() {
@@ -121,7 +131,7 @@ void Sampler::sample(Watched& watched) {
   if (watched.state != VMPROF_STATE_RUNNING && !wall_) return;
 
   // A thread that has not run since its last sample is still where that sample found it.
-  const bool is_unmoved = used_ns == 0 && watched.was_requested && mutator.is_answered();
+  const bool is_unmoved = used_ns == 0 && watched.was_requested && mutator.is_sampled();
   if (is_unmoved && recorder_.repeat(mutator, weight)) return;
   watched.was_requested = true;
   mutator.request(weight);

@@ -35,7 +35,7 @@ class Sampler {
 
  private:
   struct Watched {
-    Mutator* mutator;
+    Mutator* mutator = nullptr;
     // The clocks at the last round; while paused, the time from then to the pause.
     std::int64_t wall_ns = 0;
     std::int64_t cpu_ns = 0;
@@ -60,6 +60,7 @@ class Sampler {
   bool wall_;
   Pacer pacer_;
   std::vector<Watched> watched_;
+  std::vector<Watched> departed_;  // as if paused; it has room for all
   bool is_paused_ = true;
   std::int64_t next_round_ns_;  // while paused, from the resumption
   bool is_in_the_way_ = false;  // of a mutator, in this round
