@@ -4,6 +4,7 @@
 #include <random>
 
 #include "vm_shim/lua/naming/definition_name.hpp"
+#include "vm_shim/lua/naming/time_allowance.hpp"
 #include "vm_shim/lua/sampling/known_closures.hpp"
 #include "vm_shim/lua/states/coroutine_set.hpp"
 
@@ -76,4 +77,21 @@ TEST_CASE("the coroutine set agrees with a map as it grows and shrinks") {
     set.put({8, 0});
     CHECK(set.is_small() == (put_percent == 0));
   }
+}
+
+TEST_CASE("an allowance is its reserve and a twentieth of the time, however long it lay unused") {
+  constexpr std::int64_t ms = 1'000'000;
+  TimeAllowance allowance;
+  const auto spent_ms = [&](std::int64_t from_ms, std::int64_t until_ms) {
+    double spent = 0;
+    for (std::int64_t now_ms = from_ms; now_ms < until_ms; ++now_ms) {
+      if (allowance.is_used_up(now_ms * ms)) continue;
+      allowance.spend(now_ms * ms, ms);
+      ++spent;
+    }
+    return spent;
+  };
+  CHECK(spent_ms(0, 250) == 250);
+  CHECK(spent_ms(250, 20'000) == doctest::Approx(1000).epsilon(0.01));
+  CHECK(spent_ms(900'000, 920'000) == doctest::Approx(1250).epsilon(0.01));
 }

@@ -5,6 +5,7 @@
 #include "vm_shim/lua/naming/call_site_name.hpp"
 #include "vm_shim/lua/naming/definition_name.hpp"
 #include "vm_shim/lua/naming/library_name.hpp"
+#include "vm_shim/lua/naming/time_allowance.hpp"
 #include "vm_shim/lua/states/world.hpp"
 #include "vm_shim/lua/vm/calibration.hpp"
 #include "vm_shim/lua/vm/objects.hpp"
@@ -76,6 +77,17 @@ std::string name_in_libraries(std::uint8_t closure_tag, Address body) {
   return {};
 }
 
+// Most Lua functions are in no library, and finding that out reads every state's modules while the
+// program waits to free memory. So searches in vain are rationed.
+std::string name_of_exported(Address prototype) {
+  static constinit TimeAllowance in_vain;
+  if (in_vain.is_used_up(now_ns())) return {};
+  const std::int64_t start_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  std::string name = name_in_libraries(tag::lua_closure, prototype);
+  if (name.empty()) in_vain.spend(now_ns(), read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+  return name;
+}
+
 std::string name_at_call_site(const vmprof_frame& frame, const vmprof_frame* caller) {
   if (caller == nullptr || caller->kind != VMPROF_FRAME_SCRIPT ||
       (frame.flags & VMPROF_TAIL_CALLED) != 0) {
@@ -109,8 +121,7 @@ std::string lua_function_name(const Prototype& function, const Chunk& chunk,
   const std::optional<std::string> defined =
       definition_name(chunk.line(function.first_line - 1), chunk.line(function.first_line),
                       parameter_names(function));
-  std::string name =
-      defined ? *defined : name_in_libraries(tag::lua_closure, address_of(frame.cell));
+  std::string name = defined ? *defined : name_of_exported(address_of(frame.cell));
   if (!defined && name.empty()) name = name_at_call_site(frame, caller);
   return name.empty() ? "<anonymous:" + std::to_string(function.first_line) + ">" : name;
 }
