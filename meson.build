@@ -49,6 +49,6 @@ if get_option('examples').disable_auto_if(meson.is_subproject()).allowed()
   subdir('examples')
 endif
 if get_option('tests').require(get_option('profiler'), error_message: 'they need the profiler').enabled()
-  subdir('tests')
   subdir('bench')
+  subdir('tests')
 endif

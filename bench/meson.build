@@ -23,3 +23,9 @@ executable(
   c_args: ['-D_GNU_SOURCE', '-DVMPROF_DISABLE'],
   include_directories: public_headers,
 )
+
+soak_host = executable(
+  'soak-host',
+  'soak_host.c',
+  dependencies: [vmprof_lua_dep, lua_dep, dependency('threads')],
+)

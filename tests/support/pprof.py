@@ -2,6 +2,7 @@
 
 import gzip
 from collections import namedtuple
+from itertools import islice
 from pathlib import Path
 
 Frame = namedtuple("Frame", "name file line address first_line")
@@ -26,7 +27,8 @@ class Message:
         for key in numbers:
             value = next(numbers)
             if key & 7 == 2:
-                value = bytes(next(stream) for _ in range(value))
+                size, value = value, bytes(islice(stream, value))
+                assert len(value) == size, "the message is cut short"
             self.fields.setdefault(key >> 3, []).append(value)
 
     def __getitem__(self, number):
@@ -34,6 +36,9 @@ class Message:
 
     def messages(self, number):
         return [Message(data) for data in self.fields.get(number, [])]
+
+    def packed(self, number):
+        return [list(varints(data)) for data in self.fields.get(number, [])]
 
     def numbers(self, number):
         parts = self.fields.get(number, [])
