@@ -161,7 +161,8 @@ void Session::update_run_info() {
   accounted_ = totals();
   recorder_.with_profile([&](Profile& profile) {
     profile.run().duration_ns = accounted_.active_ns - before_profile_.active_ns;
-    profile.run().counters["sampling_cost_ns"] = accounted_.cost_ns - before_profile_.cost_ns;
+    profile.run().counters[std::string(sampling_cost_counter)] =
+        accounted_.cost_ns - before_profile_.cost_ns;
     if (accounted_.thinned_rounds - before_profile_.thinned_rounds >
         (accounted_.rounds - before_profile_.rounds) / 20) {
       profile.run().notes.insert("sampling was thinned to stay within --trace-budget");

@@ -65,7 +65,6 @@ bool is_valid_utf8(std::string_view text) {
 }
 
 std::string to_valid_utf8(std::string_view bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
   std::string valid;
   valid.reserve(bytes.size());
   while (!bytes.empty()) {
@@ -73,8 +72,7 @@ std::string to_valid_utf8(std::string_view bytes) {
     if (length > 0) {
       valid += bytes.substr(0, length);
     } else {
-      const auto stray = static_cast<unsigned char>(bytes[0]);
-      valid += {'\\', 'x', digits[stray >> 4], digits[stray & 15]};
+      valid += fmt::format("\\x{:02x}", static_cast<unsigned char>(bytes[0]));
     }
     bytes.remove_prefix(std::max<std::size_t>(length, 1));
   }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "vmprof/profile/memory_names.hpp"
 #include "vmprof/runtime/out_struct.hpp"
 
 namespace vmprof {
@@ -134,19 +135,20 @@ void CellNames::locate(std::span<const vmprof_frame> frames, LocatedStack& stack
 
 Label CellNames::task_label(vmprof_cell task) {
   if (vm_.describe_task != nullptr) {
-    return label("task", or_empty(vm_.describe_task(vm_.context, task)));
+    return label(vmprof::task_label, or_empty(vm_.describe_task(vm_.context, task)));
   }
   const KnownFunction& entry =
       function_of({task, VMPROF_NO_OFFSET, VMPROF_FRAME_SCRIPT, 0}, nullptr);
-  return profile_.label("task", profile_.text(profile_.function(entry.id).name));
+  return profile_.label(vmprof::task_label, profile_.text(profile_.function(entry.id).name));
 }
 
 Label CellNames::class_label(vmprof_cell class_cell, const std::string& name) {
-  if (class_cell == nullptr || vm_.describe_class == nullptr) return label("class", name);
-  return label("class", or_empty(vm_.describe_class(vm_.context, class_cell)));
+  const bool asks_vm = class_cell != nullptr && vm_.describe_class != nullptr;
+  return label(vmprof::class_label,
+               asks_vm ? or_empty(vm_.describe_class(vm_.context, class_cell)) : name);
 }
 
-Label CellNames::label(const std::string& key, const std::string& value) {
+Label CellNames::label(std::string_view key, const std::string& value) {
   return profile_.label(key,
                         rules_.redacts(value.c_str()) ? redacted : rules_.folded(value.c_str()));
 }

@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -30,7 +31,7 @@ class CellNames {
                                  std::int32_t first_line, std::int32_t line);
   Label task_label(vmprof_cell task);
   Label class_label(vmprof_cell class_cell, const std::string& name);
-  Label label(const std::string& key, const std::string& value);
+  Label label(std::string_view key, const std::string& value);
 
   // The cache is keyed by address, so it must not outlive the cell.
   void forget(vmprof_cell cell) { functions_.erase(cell); }

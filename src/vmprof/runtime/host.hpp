@@ -1,4 +1,4 @@
-// The way out to the user: a host's callbacks, or stderr.
+// A host's callbacks, for messages, reports and source text.
 #pragma once
 
 #include <mutex>

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "vmprof/profile/memory_names.hpp"
 #include "vmprof/runtime/out_struct.hpp"
 #include "vmprof/runtime/wait_state.hpp"
 
@@ -20,13 +21,13 @@ std::vector<SampleType> sample_types(const RecordingRules& rules) {
   if (rules.cpu || rules.wall) types.push_back({"samples", "count"});
   if (rules.cpu) types.push_back({"cpu", "nanoseconds"});
   if (rules.wall) types.push_back({"wall", "nanoseconds"});
-  const auto add_memory = [&](const std::string& prefix) {
-    types.push_back({prefix + "_objects", "count"});
-    types.push_back({prefix + "_space", "bytes"});
-    types.push_back({"vmprof." + prefix + "_samples", "count"});
+  const auto add_memory = [&](const MemoryTypeNames& names) {
+    types.push_back({std::string(names.objects), "count"});
+    types.push_back({std::string(names.space), "bytes"});
+    types.push_back({std::string(names.samples), "count"});
   };
-  if (rules.alloc) add_memory("alloc");
-  if (rules.heap) add_memory("inuse");
+  if (rules.alloc) add_memory(alloc_types);
+  if (rules.heap) add_memory(inuse_types);
   return types;
 }
 
@@ -168,7 +169,7 @@ void SampleFolder::name(const RawSample& sample, const HiddenCode& hidden, Namin
   named.labels.clear();
   const auto collector = std::ranges::find(frames, VMPROF_FRAME_GC, &vmprof_frame::kind);
   if (collector != frames.end()) {
-    named.labels.push_back(profile_.label("gc_phase", gc_phase_name(collector->offset)));
+    named.labels.push_back(profile_.label(gc_phase_label, gc_phase_name(collector->offset)));
   }
   if (sample.class_cell != nullptr || !sample.class_name.empty()) {
     named.labels.push_back(names_.class_label(sample.class_cell, sample.class_name));
@@ -215,7 +216,7 @@ void SampleFolder::announce(const NamedStack& stack, TimedSample sample) {
 
 void SampleFolder::add(const NamedStack& stack, pid_t tid, const Weight& weight,
                        std::int64_t end_ns, std::int64_t samples) {
-  if (weight.cpu_ns > 0) profile_.run().counters["cpu_samples"] += samples;
+  if (weight.cpu_ns > 0) profile_.run().counters[std::string(cpu_samples_counter)] += samples;
   if (!has_wall_) {
     const SiteId site = add_values(stack, stack.labels, samples, weight.cpu_ns, 0);
     announce(stack, {tid, {}, site, end_ns - weight.cpu_ns, weight.cpu_ns, weight.cpu_ns, samples});
@@ -230,7 +231,7 @@ void SampleFolder::add(const NamedStack& stack, pid_t tid, const Weight& weight,
     const std::int64_t cpu_ns = state == VMPROF_STATE_RUNNING ? weight.cpu_ns : 0;
     if (state != longest && wall_ns[state] == 0 && cpu_ns == 0) continue;
     std::vector<Label> labels{
-        profile_.label("state", name_of(static_cast<vmprof_thread_state>(state)))};
+        profile_.label(state_label, name_of(static_cast<vmprof_thread_state>(state)))};
     for (const Label label : stack.labels) add_unless_present(labels, label);
     const std::int64_t counted = state == longest ? samples : 0;
     const SiteId site = add_values(stack, labels, counted, cpu_ns, wall_ns[state]);

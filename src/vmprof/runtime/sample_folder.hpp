@@ -84,7 +84,9 @@ class SampleFolder {
   // Dates the profile, and ties the monotonic clock to the calendar.
   void start(std::int64_t now_ns, std::int64_t start_unix_ns);
   [[nodiscard]] std::int64_t unix_ns(std::int64_t time_ns) const { return time_ns + to_unix_ns_; }
-  Label thread_label(const ThreadName& thread) { return names_.label("thread", thread.name); }
+  Label thread_label(const ThreadName& thread) {
+    return names_.label(vmprof::thread_label, thread.name);
+  }
   TrackId track(StringId thread, pid_t tid) { return profile_.intern(Track{thread, pid_, tid}); }
   void add_observer(SampleObserver& observer) { observers_.push_back(&observer); }
   // Takes the observers and the unwinder.

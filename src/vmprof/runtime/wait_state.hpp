@@ -1,4 +1,4 @@
-// Tells what a thread is waiting for, from the system call that it is in.
+// What /proc says of the process's threads: above all what one waits for, by its system call.
 #pragma once
 
 #include <sys/types.h>
