@@ -172,9 +172,15 @@ Mutator& Profiler::attach(const ThreadHandle& thread, const char* name, void* co
                                                : numbered_thread_name(++unnamed_threads_);
   Mutator& mutator =
       *mutators_.emplace_back(std::make_unique<Mutator>(clock_, thread, std::move(label), context));
-  recorder_.add(mutator);
+  try {
+    recorder_.add(mutator);
+    if (session_) session_->sampler().add(mutator);
+  } catch (...) {
+    recorder_.remove(mutator);
+    mutators_.pop_back();
+    throw;
+  }
   has_lost_mutators_ = false;
-  if (session_) session_->sampler().add(mutator);
   return mutator;
 }
 
