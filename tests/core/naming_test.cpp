@@ -84,7 +84,7 @@ TEST_CASE("labels are bounded") {
   LabelSets sets;
   SUBCASE("in length") {
     const std::string text(1000, 'x');
-    const std::string cut(LabelSets::max_text_bytes, 'x');
+    const std::string cut = std::string(125, 'x') + "…" + std::string(128, 'x');
     CHECK(sets.get(sets.with(0, text.c_str(), text.c_str())) == LabelSets::Set{{cut, cut}});
   }
   SUBCASE("in values for each key") {
@@ -95,6 +95,13 @@ TEST_CASE("labels are bounded") {
     CHECK(sets.get(sets.with(sets.with(0, "user", "new"), "id", "999")) ==
           LabelSets::Set{{"id", "999"}, {"user", "new"}});
   }
+  SUBCASE("in keys for each set") {
+    vmprof_labels set = 0;
+    for (int i = 0; i < 1000; ++i) set = sets.with(set, std::to_string(i).c_str(), "v");
+    CHECK(set == LabelSets::max_keys_per_set + 1);
+    CHECK(sets.get(set).at("labels") == "[other]");
+    CHECK(sets.get(sets.with(set, "5", "changed")).at("5") == "changed");
+  }
   SUBCASE("in sets") {
     const auto add_key = [&](std::size_t i) {
       return sets.with(0, std::to_string(i).c_str(), "v");
@@ -103,9 +110,23 @@ TEST_CASE("labels are bounded") {
     CHECK(sets.get(sets.with(0, "last", "v")).at("last") == "v");
     CHECK(sets.get(sets.with(0, "next", "v")).at("next") == "[other]");
     for (std::size_t i = 1; i < LabelSets::max_sets; ++i) add_key(LabelSets::max_sets + i);
-    CHECK(sets.with(7, "too many", "v") == 7);
+    CHECK(sets.get(sets.with(7, "too many", "v")) == LabelSets::Set{{"labels", "[other]"}});
     CHECK(add_key(5) == 5);
   }
+}
+
+TEST_CASE_FIXTURE(Recording, "the report says when a label was lost, however few were sampled") {
+  ToyFunction f{"f"};
+  const auto is_noted_after = [&](int requests) {
+    for (int i = 0; i < requests; ++i) {
+      mutator.set_labels(label_sets.with(0, "request", std::to_string(i).c_str()));
+    }
+    sample({f.at()});
+    return every_output(recorder).find("too many distinct labels") != std::string::npos;
+  };
+  CHECK_FALSE(is_noted_after(1000));
+  CHECK(is_noted_after(1001));
+  CHECK(cpu("request") == Totals{{"999", 1}, {"[other]", 1}});
 }
 
 TEST_CASE("a glob matches a whole name or its trailing path components") {

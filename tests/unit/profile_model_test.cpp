@@ -99,6 +99,34 @@ TEST_CASE("profile: passing a limit keeps the time and leaves a note") {
   }
 }
 
+TEST_CASE("profile: the limit on callstacks is the documented one, and the report shows it") {
+  Profile profile = cpu_profile();
+  std::vector<LocationId> functions;
+  functions.reserve(500);
+  for (int i = 0; i < 500; ++i) functions.push_back(profile.placeholder(std::to_string(i)));
+  constexpr std::array<std::int64_t, 2> values{1, one_ms};
+  for (const LocationId leaf : functions) {
+    for (const LocationId caller : functions) profile.add(std::array{leaf, caller}, {}, values);
+  }
+  CHECK(profile.samples().stack_count() == 250'000);
+  CHECK(profile.run().notes.empty());
+  add(profile, {{{"late"}, {"caller"}}, {250'000, 250'000 * one_ms}});
+  check_shows(profile, "too many distinct callstacks");
+  check_shows(profile, "50.0%   50.0%   late");
+  check_shows(profile, "from [too many callstacks]");
+}
+
+TEST_CASE("profile: later probes and threads with frames share a row, with a note") {
+  Profile profile = cpu_profile({.frame_series = 2, .probes = 2});
+  for (const char* name : {"a", "b", "a", "c", "d"}) {
+    CHECK(profile.run().notes.size() == (*name == 'd' ? 2 : 0));
+    profile.frames_of(profile.intern(name)).durations.add(1);
+    profile.times_of_probe(profile.intern(name));
+  }
+  CHECK(profile.frames().at(profile.intern("[other]")).durations.count() == 2);
+  CHECK(profile.probes().size() == 3);
+}
+
 TEST_CASE("profile: a label's later values become [other] and take no room") {
   Profile profile = flooded({.values_per_label = 3});
   CHECK(profile.label_set_count() == 5);

@@ -26,6 +26,10 @@ constexpr std::string_view stacks_note =
     "There were too many distinct callstacks to keep; later ones come from [too many callstacks].";
 constexpr std::string_view tracks_note =
     "There were too many threads for the timeline; later ones share the track [other].";
+constexpr std::string_view series_note =
+    "Too many threads with distinct names marked frames; later ones share the section [other].";
+constexpr std::string_view probes_note =
+    "There were too many distinct probes to keep; later ones share the row [other].";
 constexpr std::string_view spans_note =
     "The timeline was thinned to bound its memory: neighbouring spans were joined. The report "
     "still counts every sample.";
@@ -147,11 +151,13 @@ void Profile::add(const Marker& marker) {
 
 FrameSeries& Profile::frames_of(StringId thread) {
   const bool fits = frames_.size() < limits_.frame_series || frames_.contains(thread);
+  if (!fits) run_.notes.emplace(series_note);
   return frames_[fits ? thread : strings_.find_or_insert(other_value)];
 }
 
 ProbeTimes& Profile::times_of_probe(StringId name) {
   const bool fits = probes_.size() < limits_.probes || probes_.contains(name);
+  if (!fits) run_.notes.emplace(probes_note);
   return probes_[fits ? name : strings_.find_or_insert(other_value)];
 }
 

@@ -18,9 +18,13 @@ class LabelSets {
 
   static constexpr std::size_t max_values_per_key = 1000;
   static constexpr std::size_t max_sets = 16384;
+  static constexpr std::size_t max_keys_per_set = 32;
   static constexpr std::size_t max_text_bytes = 256;
+  static constexpr const char* overflow_key = "labels";
+  static constexpr const char* overflow_value = "[other]";
 
-  // A null `value` removes the key. Past the limits, the value is `[other]`.
+  // A null `value` removes the key. Past the limits, the value is `[other]`; where even the key
+  // has no room, the set says `labels=[other]`.
   vmprof_labels with(vmprof_labels base, const char* key, const char* value);
   [[nodiscard]] Set get(vmprof_labels labels);
 
@@ -28,6 +32,8 @@ class LabelSets {
 
  private:
   [[nodiscard]] Set copy_of(vmprof_labels labels) const;
+  bool admits(const std::string& key, const std::string& value);
+  vmprof_labels number(Set set);
 
   std::mutex mutex_;
   std::map<Set, vmprof_labels> ids_;

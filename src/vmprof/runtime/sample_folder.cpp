@@ -16,6 +16,9 @@ namespace {
 // A longer chain of heap frames is taken to be a cycle.
 constexpr std::size_t max_chain_length = 10'000'000;
 
+constexpr std::string_view labels_note =
+    "The program set too many distinct labels to keep; later ones appear as [other].";
+
 std::vector<SampleType> sample_types(const RecordingRules& rules) {
   std::vector<SampleType> types;
   if (rules.cpu || rules.wall) types.push_back({"samples", "count"});
@@ -127,6 +130,7 @@ void SampleFolder::add_label_set(vmprof_labels set, std::vector<Label>& labels) 
   if (is_new) {
     for (const auto& [key, value] : label_sets_.get(set)) {
       known->second.push_back(names_.label(key, value));
+      if (value == LabelSets::overflow_value) profile_.run().notes.emplace(labels_note);
     }
   }
   for (const Label label : known->second) add_unless_present(labels, label);
