@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include <array>
+#include <cstdlib>
 #include <filesystem>
 
 #include "core/simulation.hpp"
@@ -132,6 +133,22 @@ TEST_CASE("rotated files add up to the whole run, even a frame that lies across 
   CHECK(series.slowest.front().number == 250);
   CHECK(series.slowest.front().sampled_ns > 50 * ms);
   CHECK(merged.timeline().markers().size() == 500);
+}
+
+TEST_CASE("a frame that outlasts rotations keeps its time, but not all the code that it ran") {
+  std::vector<Phase> phases{{{"longest"}, 200 * ms}};
+  for (int i = 0; i < 3900; ++i) phases.push_back({{"chunk " + std::to_string(i)}, 2 * ms});
+  const TempDir dir;
+  Simulation simulation("--trace-rotate=1 --trace-out=" + dir.file("%t.pb.gz"), std::move(phases));
+  simulation.frames.mark();
+  simulation.run(7500 * ms);
+  simulation.frames.mark();
+  const Profile profile = profile_of(simulation);
+  // Besides those that were kept: the last second's, which wait for a mark, and this file's own.
+  CHECK(profile.functions().size() < FrameSeries::activities_kept + 1000);
+  const MarkedFrame& frame = profile.frames().begin()->second.slowest.at(0);
+  CHECK(std::abs(frame.sampled_ns - 7500 * ms) < 5 * ms);
+  CHECK(frame.activities.at(0).time_ns > 190 * ms);
 }
 
 }  // namespace

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::size_t max_queued_marks = 1 << 16;
 constexpr std::size_t max_threads = 256;
+constexpr std::string_view threads_note =
+    "Too many threads had a frame under way at once; the oldest of those frames were left out.";
 // How long a mark waits for a sample that was asked for before it, and answered after.
 constexpr std::int64_t patience_ns = ns_per_second / 20;
 // After this it stops waiting for a VM that does not name its samples.
@@ -64,6 +66,8 @@ FramedThread& FrameMarks::thread_of(pid_t tid, SampleFolder& folder) {
     const auto stalest = std::ranges::min_element(
         threads_, {}, [](const auto& entry) { return entry.second.last_mark_ns(); });
     stalest->second.settle(folder, never);
+    if (clock_.cpu_ns(ThreadHandle::of(stalest->first)) >= 0)
+      folder.profile().run().notes.emplace(threads_note);
     threads_.erase(stalest);
   }
   const StringId name = folder.thread_label(recorder_.thread_name(tid)).value;

@@ -1,6 +1,7 @@
 #include "vmprof/timeline/framed_thread.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -51,12 +52,13 @@ void FramedThread::settle(SampleFolder& folder, std::int64_t until_ns) {
     if (opening && opening->epoch == mark.epoch)
       record_frame(folder, opening->time_ns, mark.time_ns);
     site_ns_.clear();
+    forgotten_ns_ = 0;
   }
 }
 
 void FramedThread::record_frame(SampleFolder& folder, std::int64_t start_ns, std::int64_t end_ns) {
   Profile& profile = folder.profile();
-  MarkedFrame frame{++frames_, folder.unix_ns(start_ns), end_ns - start_ns};
+  MarkedFrame frame{++frames_, folder.unix_ns(start_ns), end_ns - start_ns, forgotten_ns_};
   for (const auto& [site, time_ns] : site_ns_) {
     frame.activities.push_back(activity_at(profile, site, time_ns));
     frame.sampled_ns += time_ns;
@@ -88,7 +90,12 @@ FramedThread FramedThread::translated(Translator& translate) const {
   next.name_ = translate(name_);
   for (WaitingSample& sample : next.samples_) sample.site = translate.add(sample.site, zeros);
   next.site_ns_.clear();
-  for (const auto& [site, time_ns] : site_ns_) next.site_ns_[translate.add(site, zeros)] += time_ns;
+  std::vector<std::pair<SiteId, std::int64_t>> longest_first(site_ns_.begin(), site_ns_.end());
+  std::ranges::sort(longest_first, std::greater(), [](const auto& entry) { return entry.second; });
+  for (const auto& [site, time_ns] : longest_first) {
+    const bool fits = next.site_ns_.size() < FrameSeries::activities_kept;
+    (fits ? next.site_ns_[translate.add(site, zeros)] : next.forgotten_ns_) += time_ns;
+  }
   return next;
 }
 

@@ -31,7 +31,8 @@ class FramedThread {
   void settle(SampleFolder& folder, std::int64_t until_ns);
 
   [[nodiscard]] std::int64_t last_mark_ns() const;
-  // The same, with the ids of the next profile.
+  // The same, with the ids of the next profile. Of the frame under way, which may never end, only
+  // the longest callstacks go along.
   [[nodiscard]] FramedThread translated(Translator& translate) const;
 
  private:
@@ -51,6 +52,7 @@ class FramedThread {
   std::deque<WaitingSample> samples_;
   std::optional<FrameMark> opening_;        // of the frame under way
   std::map<SiteId, std::int64_t> site_ns_;  // in that frame
+  std::int64_t forgotten_ns_ = 0;           // in that frame, at sites that a rotation left behind
   std::int64_t frames_ = 0;
   std::int64_t median_ns_ = 0;
 };
