@@ -1,11 +1,10 @@
 // From the request to the ring: the bounded stack, the ring and the handshake.
 #include <doctest/doctest.h>
-#include <rapidcheck.h>
-#include <rapidcheck/detail/TestListenerAdapter.h>
 
 #include <vector>
 
 #include "core/recording.hpp"
+#include "support/property.hpp"
 #include "vmprof/profile/error.hpp"
 
 namespace vmprof::test {
@@ -44,41 +43,27 @@ Outline both_ends(int height, int depth) {
   return kept;
 }
 
-int draw(int least, int most) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1));
-}
-
-void check_property(void (*property)()) {
-  rc::detail::TestParams parameters;
-  parameters.seed = 1;
-  parameters.maxSuccess = 200;
-  rc::detail::TestListenerAdapter silent;
-  const auto result =
-      rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters, silent);
-  std::ostringstream message;
-  rc::detail::printResultMessage(result, message);
-  CHECK_MESSAGE(result.is<rc::detail::SuccessResult>(), message.str());
-}
-
 TEST_CASE("a bounded stack keeps both ends, whether it or the VM skips the middle") {
-  check_property([] {
-    const int depth = draw(8, 21);
-    BoundedStack stack(static_cast<std::uint32_t>(depth));
-    for (int reuse = 0; reuse < 3; ++reuse) {
-      const int height = draw(0, 70);
-      const int inner = draw(depth / 2, depth + 5);
-      const int outer = draw(depth - depth / 2, depth + 5);
-      const int skipped = draw(0, 1) * std::max(0, height - inner - outer);
-      const int split = std::min(inner, height);
-      const vmprof_frame omission{nullptr, static_cast<std::uint32_t>(skipped),
-                                  VMPROF_FRAME_OMITTED, 0};
-      stack.clear();
-      stack.push(numbered_frames(0, split));
-      if (skipped > 0) stack.push({&omission, 1});
-      stack.push(numbered_frames(split + skipped, height));
-      RC_ASSERT(outline(stack.finish()) == both_ends(height, depth));
-    }
-  });
+  check_property(
+      [] {
+        const int depth = draw_between(8, 21);
+        BoundedStack stack(static_cast<std::uint32_t>(depth));
+        for (int reuse = 0; reuse < 3; ++reuse) {
+          const int height = draw_between(0, 70);
+          const int inner = draw_between(depth / 2, depth + 5);
+          const int outer = draw_between(depth - depth / 2, depth + 5);
+          const int skipped = draw_between(0, 1) * std::max(0, height - inner - outer);
+          const int split = std::min(inner, height);
+          const vmprof_frame omission{nullptr, static_cast<std::uint32_t>(skipped),
+                                      VMPROF_FRAME_OMITTED, 0};
+          stack.clear();
+          stack.push(numbered_frames(0, split));
+          if (skipped > 0) stack.push({&omission, 1});
+          stack.push(numbered_frames(split + skipped, height));
+          RC_ASSERT(outline(stack.finish()) == both_ends(height, depth));
+        }
+      },
+      200);
 }
 
 TEST_CASE("label sets follow the stack, take none of its depth, and the inner ones are kept") {

@@ -2,12 +2,11 @@
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>
-#include <rapidcheck.h>
-#include <rapidcheck/detail/TestListenerAdapter.h>
 
 #include <csignal>
-#include <sstream>
 
+#include "support/property.hpp"
+#include "vmprof/options/flag_table.hpp"
 #include "vmprof/options/words.hpp"
 #include "vmprof/profile/error.hpp"
 
@@ -55,50 +54,44 @@ class CommandLine {
   std::vector<char*> argv_;
 };
 
-// The fixed seed makes a failure repeatable.
-template <typename Property>
-void check_for_all(Property property) {
-  rc::detail::TestParams parameters;
-  parameters.seed = 1;
-  parameters.maxSuccess = 300;
-  rc::detail::TestListenerAdapter silent;
-  const std::unordered_map<std::string, rc::detail::Reproduce> no_replays;
-  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters,
-                                                silent, no_replays);
-  std::ostringstream message;
-  rc::detail::printResultMessage(result, message);
-  CHECK_MESSAGE(result.template is<rc::detail::SuccessResult>(), message.str());
-}
+void check_for_all(const std::function<void()>& property) { test::check_property(property, 300); }
 
 std::string awkward_text() {
   const std::string letters = "ap%=-, \t\n'\"\\$*\xff";
   return *rc::gen::nonEmpty(rc::gen::container<std::string>(rc::gen::elementOf(letters)));
 }
 
-int between(int least, int most) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1));
+// Between them, these suit every flag.
+Words values() {
+  using test::draw_between;
+  return {"",
+          "=" + awkward_text(),
+          fmt::format("={}", draw_between(8, 10'000)),
+          fmt::format("={}", draw_between(1, 700) / 7.0),
+          fmt::format("={}", draw_between(1, 1'000'000'000) / 7.0),
+          fmt::format("={},{},{}", 5 * draw_between(1, 20), 5 * draw_between(1, 9),
+                      5 * draw_between(1, 9)),
+          fmt::format("=RTMIN+{}", draw_between(1, 9)),
+          *rc::gen::elementOf(
+              Words{"=Wall", "=cpu,wall", "=heap,native", "=alloc", "=probes,causal,timeline"}),
+          *rc::gen::elementOf(Words{"=usr2", "=off", "=none", "=all", "=a.json", "=a.coz"})};
 }
 
+// They come from the table, so that a new flag is covered too.
 Words valid_flags() {
-  const Words choices{
-      "--trace",
-      "-trace=Wall",
-      "--trace=cpu,wall",
-      "--trace-out=" + awkward_text(),
-      "--trace-redact=" + awkward_text(),
-      "--trace-fold=" + awkward_text(),
-      fmt::format("--trace-rate={}", between(1, 20'000)),
-      fmt::format("--trace-depth={}", between(8, 10'000)),
-      fmt::format("--trace-budget={}", between(1, 700) / 7.0),
-      fmt::format("--trace-duration={}", between(1, 1'000'000'000) / 7.0),
-      fmt::format("--trace-report={},{},{}", between(1, 99), between(0, 9), between(0, 9)),
-      fmt::format("--trace-signal=RTMIN+{}", between(1, 9)),
-      "--trace-signal=usr2",
-      "--trace-budget=off",
-      "--trace-report=none",
-      "--trace-paused",
-  };
-  return *rc::gen::container<Words>(rc::gen::elementOf(choices));
+  Words flags;
+  for (int count = test::draw_below(8); count > 0; --count) {
+    const Flag& flag = flag_table()[test::draw_below(static_cast<int>(flag_table().size()))];
+    Words accepted;
+    for (const std::string& value : values()) {
+      const std::string word =
+          fmt::format("{}trace{}{}", count % 3 == 0 ? "-" : "--", flag.suffix, value);
+      if (refusal(quote_word(word)).empty()) accepted.push_back(word);
+    }
+    RC_ASSERT(!accepted.empty());
+    flags.push_back(*rc::gen::elementOf(accepted));
+  }
+  return flags;
 }
 
 std::string joined(const Words& words) {
@@ -288,6 +281,26 @@ TEST_CASE("options: to_flags round-trips") {
     const Options options = parsed(joined(valid_flags()));
     RC_ASSERT(parsed(to_flags(options)) == options);
   });
+}
+
+TEST_CASE("options: mistyped flags are refused and change nothing, or else round-trip") {
+  int refused = 0;
+  check_for_all([&] {
+    const Options before = parsed(joined(valid_flags()));
+    std::string text = joined(valid_flags());
+    const auto at = static_cast<std::size_t>(test::draw_between(0, static_cast<int>(text.size())));
+    text.replace(at, static_cast<std::size_t>(test::draw_below(3)), awkward_text().substr(0, 2));
+    Options options = before;
+    try {
+      apply_flags(options, text);
+    } catch (const Error&) {
+      ++refused;
+      RC_ASSERT(options == before);
+    }
+    RC_ASSERT(parsed(to_flags(options)) == options);
+  });
+  CHECK(refused > 100);
+  CHECK(refused < 290);
 }
 
 TEST_CASE("options: flags among a host's arguments mean what they mean alone") {

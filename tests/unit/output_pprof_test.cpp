@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "profile_fixtures.hpp"
+#include "support/property.hpp"
 #include "support/temp_dir.hpp"
 #include "vmprof/output/output_file.hpp"
 #include "vmprof/output/pprof_reader.hpp"
@@ -47,6 +48,20 @@ struct History {
   std::vector<std::string> gzipped;
 };
 
+CausalRound draw_round() {
+  CausalRound round{"a b.lua:" + std::to_string(draw_below(3)),
+                    draw_below(101),
+                    INT64_MAX / 2,
+                    draw_below(99),
+                    draw_below(9),
+                    draw_below(9)};
+  for (int count = draw_below(3); count > 0; --count) {
+    round.points.push_back({"é=" + std::to_string(count), draw_below(9), draw_below(9),
+                            draw_below(9), draw_below(99)});
+  }
+  return round;
+}
+
 TEST_CASE("pprof: a stream and a saved file both keep the whole model, and so the report") {
   const TempDir dir;
   check_property([&] {
@@ -58,9 +73,15 @@ TEST_CASE("pprof: a stream and a saved file both keep the whole model, and so th
       profile.run().start_unix_ns = 99;
       profile.run().duration_ns += one_ms;
       profile.run().rate_asked_hz = 997;
+      profile.run().rotation_id = INT64_MAX;
+      profile.run().rotation_part = 2;
       profile.run().lost_samples["a = b"] += draw_below(2);
       profile.run().counters["cpu_samples"] += draw_below(2);
       profile.run().notes.insert("Note\n=" + std::to_string(draw_below(3)));
+      if (draw_below(4) == 0) profile.run().causal_rounds.push_back(draw_round());
+      if (draw_below(2) == 0)
+        profile.times_of_probe(profile.intern(std::to_string(draw_below(3))))
+            .add(draw_below(1'000'000));
       if (draw_below(3) == 0) appender.append(encoder.encode_new(profile));
     }
     appender.append(encoder.encode_new(profile));
@@ -72,6 +93,10 @@ TEST_CASE("pprof: a stream and a saved file both keep the whole model, and so th
       REQUIRE(read.sample_types() == profile.sample_types());
       REQUIRE(read.run() == profile.run());
       REQUIRE(contents_of(read) == contents_of(profile));
+      REQUIRE(read.probes().size() == profile.probes().size());
+      for (const auto& [probe, times] : read.probes()) {
+        REQUIRE(times == profile.probes().at(profile.intern(read.text(probe))));
+      }
       REQUIRE(render_report(read, {}) == render_report(profile, {}));
     }
   });

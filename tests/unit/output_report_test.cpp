@@ -8,6 +8,7 @@
 #include <string>
 
 #include "profile_fixtures.hpp"
+#include "support/property.hpp"
 #include "vmprof/output/file_io.hpp"
 #include "vmprof/output/folded.hpp"
 #include "vmprof/output/report.hpp"

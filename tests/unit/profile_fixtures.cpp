@@ -1,12 +1,12 @@
 #include "profile_fixtures.hpp"
 
 #include <doctest/doctest.h>
-#include <rapidcheck.h>
-#include <rapidcheck/detail/TestListenerAdapter.h>
 
 #include <algorithm>
 #include <set>
 #include <sstream>
+
+#include "support/property.hpp"
 
 namespace vmprof::test {
 namespace {
@@ -167,18 +167,6 @@ void free_in_game(Profile& profile) {
     add_memory(profile, site, 0, -site.freed_samples);
 }
 
-void check_property(const std::function<void()>& property) {
-  rc::detail::TestParams parameters;
-  parameters.seed = 1;
-  parameters.maxSuccess = 60;
-  rc::detail::TestListenerAdapter silent;
-  const rc::detail::TestResult result = rc::detail::checkTestable(
-      [&] { property(); }, rc::detail::TestMetadata(), parameters, silent);
-  std::ostringstream message;
-  rc::detail::printResultMessage(result, message);
-  CHECK_MESSAGE(result.is<rc::detail::SuccessResult>(), message.str());
-}
-
 std::vector<Sample> draw_samples() {
   std::vector<Frame> frames(static_cast<std::size_t>(1 + draw_below(5)));
   std::ranges::generate(frames, draw_frame);
@@ -192,8 +180,6 @@ std::vector<Sample> draw_samples() {
   }
   return samples;
 }
-
-int draw_below(int limit) { return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, limit)); }
 
 void check_shows(const Profile& profile, const std::string& part, const ReportOptions& options) {
   const std::string report = render_report(profile, options);

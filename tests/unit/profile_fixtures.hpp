@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -54,12 +53,8 @@ void allocate_in_game(Profile& profile);
 // Frees all but 15 MiB of them.
 void free_in_game(Profile& profile);
 
-// Runs a RapidCheck property from a fixed seed, and fails the current test if it does not hold.
-void check_property(const std::function<void()>& property);
-
 // For use inside a property. The samples suit wall_profile(), and have awkward names.
 std::vector<Sample> draw_samples();
-int draw_below(int limit);
 
 void check_shows(const Profile& profile, const std::string& part,
                  const ReportOptions& options = {});

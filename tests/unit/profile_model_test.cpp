@@ -4,6 +4,7 @@
 #include <string>
 
 #include "profile_fixtures.hpp"
+#include "support/property.hpp"
 #include "vmprof/profile/error.hpp"
 #include "vmprof/profile/utf8.hpp"
 
@@ -178,17 +179,58 @@ TEST_CASE("profile: the validator finds ids from elsewhere") {
   CHECK_THROWS_AS(validate(profile), Error);
 }
 
-TEST_CASE("merge: equals adding all samples to one profile") {
+TEST_CASE("profile: whichever limits are passed, it stays valid and keeps its totals") {
+  check_property([] {
+    const auto few = [] { return static_cast<std::size_t>(1 + draw_below(12)); };
+    Profile profile(wall_profile().sample_types(), {.name_bytes = 8 + few(),
+                                                    .strings = few(),
+                                                    .string_bytes = 10 * few(),
+                                                    .functions = few(),
+                                                    .locations = few(),
+                                                    .values_per_label = few() / 4,
+                                                    .label_sets = few(),
+                                                    .stacks = few(),
+                                                    .stack_frames = few(),
+                                                    .sites = few()});
+    Profile unlimited = wall_profile();
+    for (const Sample& sample : draw_samples()) {
+      add(profile, sample);
+      add(unlimited, sample);
+    }
+    validate(profile);
+    for (std::size_t type = 0; type < 3; ++type)
+      REQUIRE(profile.total(type) == unlimited.total(type));
+    if (profile.samples().site_count() < unlimited.samples().site_count())
+      REQUIRE_FALSE(profile.run().notes.empty());
+  });
+}
+
+TEST_CASE("merge: in any order and grouping, equals adding all samples to one profile") {
   check_property([] {
     Profile all = wall_profile();
-    std::array parts{wall_profile(), wall_profile()};
+    std::vector<Profile> parts(static_cast<std::size_t>(draw_between(2, 5)), wall_profile());
+    const auto draw_part = [&] {
+      return parts.begin() + draw_below(static_cast<int>(parts.size()));
+    };
     for (const Sample& sample : draw_samples()) {
-      add(all, sample);
-      add(parts.at(draw_below(2)), sample);
+      const std::string name = std::to_string(draw_below(3));
+      for (Profile* profile : {&all, &*draw_part()}) {
+        add(*profile, sample);
+        profile->run().duration_ns += sample.values[2];
+        profile->run().notes.insert(name);
+        ++profile->run().lost_samples[name];
+        profile->run().counters[name] += sample.values[1];
+      }
     }
-    parts[0].merge(parts[1]);
+    while (parts.size() > 1) {
+      const auto taken = draw_part();
+      const Profile from = *taken;
+      parts.erase(taken);
+      draw_part()->merge(from);
+    }
     validate(parts[0]);
     REQUIRE(contents_of(parts[0]) == contents_of(all));
+    REQUIRE(parts[0].run() == all.run());
   });
 }
 

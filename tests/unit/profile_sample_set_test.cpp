@@ -2,10 +2,12 @@
 
 #include <array>
 #include <map>
+#include <set>
 #include <tuple>
 #include <vector>
 
 #include "profile_fixtures.hpp"
+#include "support/property.hpp"
 #include "vmprof/profile/sample_set.hpp"
 
 namespace vmprof::test {
@@ -26,21 +28,40 @@ Values values_of(std::span<const std::int64_t> values) { return {values[0], valu
 
 void agrees_with_maps(SampleSet::Hasher hasher) {
   const auto draw = [](int limit) { return static_cast<std::uint32_t>(draw_below(limit)); };
+  const SampleSet::Capacity capacity =
+      draw(2) == 0 ? SampleSet::Capacity{} : SampleSet::Capacity{draw(30), draw(50), draw(80)};
   SampleSet set(2, hasher);
   std::map<StackKey, Values> stacks;
   std::map<std::pair<StackKey, LocationId>, Values> sites;
+  std::size_t frames = 0;
+  std::uint64_t revision = 0;
+  std::set<SiteId> changed;  // since that revision
   for (int count = draw_below(150); count > 0; --count) {
     std::vector<LocationId> callers(draw(3));
     for (LocationId& caller : callers) caller = LocationId{draw(2)};
-    const std::uint32_t leaf = draw(6);
-    const Callstack stack{callers, FunctionId{leaf / 3}, LabelSetId{draw(2)}};
-    const Values values{1, draw_below(1000)};
-    REQUIRE(set.add(stack, LocationId{leaf}, values, {}));
-    for (Values* sum : {&stacks[key_of(stack)], &sites[{key_of(stack), LocationId{leaf}}]}) {
+    const LocationId leaf{draw(6)};
+    const Callstack stack{callers, static_cast<FunctionId>(index_of(leaf) / 3),
+                          LabelSetId{draw(2)}};
+    const Values values{1, draw_between(-1000, 1000)};
+    const StackKey key = key_of(stack);
+    const bool stack_fits = stacks.contains(key) || (stacks.size() < capacity.stacks &&
+                                                     frames + callers.size() <= capacity.frames);
+    const bool fits = sites.contains({key, leaf}) || (stack_fits && sites.size() < capacity.sites);
+    const std::optional<SiteId> site = set.add(stack, leaf, values, capacity);
+    REQUIRE(site.has_value() == fits);
+    if (!site) continue;
+    if (!stacks.contains(key)) frames += callers.size();
+    for (Values* sum : {&stacks[key], &sites[{key, leaf}]}) {
       *sum = {(*sum)[0] + values[0], (*sum)[1] + values[1]};
     }
+    changed.insert(*site);
+    if (draw(10) != 0) continue;
+    set.visit_sites_changed_since(revision, [&](SiteId visited) { changed.erase(visited); });
+    REQUIRE(changed.empty());
+    revision = set.revision();
   }
 
+  set.widen(2 + draw(2));
   REQUIRE(set.stack_count() == stacks.size());
   REQUIRE(set.site_count() == sites.size());
   for (std::uint32_t id = 0; id < set.site_count(); ++id) {

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "profile_fixtures.hpp"
+#include "support/property.hpp"
 #include "vmprof/output/pprof_decoder.hpp"
 #include "vmprof/output/pprof_encoder.hpp"
 #include "vmprof/profile/error.hpp"
