@@ -105,6 +105,44 @@ def test_a_bomb_of_inlined_frames_is_refused(refusal, tmp_path):
     assert "inlined calls expand past the limit" in refusal("report", "p")
 
 
+def test_a_file_over_the_limit_is_refused_unread(start, tmp_path):
+    with open(tmp_path / "p", "wb") as sparse:
+        sparse.truncate(2**30 + 1)
+    process = start("report", "p", stderr=subprocess.PIPE)
+    assert b"larger than the limit of 1.00 GiB" in process.stderr.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    assert os.waitstatus_to_exitcode(status) == 2 and usage.ru_maxrss < 2**19  # KiB
+
+
+def test_the_limit_on_sample_types(folded, refusal, tmp_path):
+    def write(count):
+        names = [(6, b"type %d" % number) for number in range(1, count)]
+        types = [(1, message((1, 5 + number), (2, 2))) for number in range(1, count)]
+        location = (4, message((1, 1), (4, message((1, 1)))))
+        sample = (2, message((1, 1), (2, varint(7) * count)))
+        (tmp_path / "p").write_bytes(pprof_of(*names, *types, location, sample))
+
+    write(64)
+    assert folded("p") == {"outer": 7}
+    write(65)
+    assert "too many sample types" in refusal("report", "p")
+
+
+def test_a_callstack_of_over_a_million_frames_is_refused(refusal, tmp_path):
+    frames = 2**20 + 1
+    location = (4, message((1, 1), (4, message((1, 1)))))
+    (tmp_path / "p").write_bytes(pprof_of(location, (2, message((1, b"\1" * frames), (2, 1)))))
+    assert "a callstack is too deep" in refusal("report", "p")
+    (tmp_path / "p").write_text(";".join("f" * frames) + " 1\n")
+    assert "line 1 has over a million frames" in refusal("report", "p")
+
+
+def test_a_long_name_in_a_file_loses_its_middle(folded, tmp_path):
+    fits, long = "a" * 16_384, "b" * 16_384 + "c"
+    (tmp_path / "p").write_text(f"{fits} 1\n{long} 2\n")
+    assert folded("p") == {fits: 1, "b" * 8189 + "…" + "b" * 8191 + "c": 2}
+
+
 def test_profiles_that_go_wrote(run, ask, folded, go_total, source_dir, tmp_path):
     variables = {"GOCACHE": tmp_path / "cache", "LD_PRELOAD": "", "GOFLAGS": ""}
     result = run("go", "run", source_dir / "tests/command/go/busy.go", env=variables)
