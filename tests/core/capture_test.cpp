@@ -187,6 +187,19 @@ TEST_CASE_FIXTURE(Handshake, "closing withdraws everything, and counts its time 
   CHECK(lost("unanswered") == 2);
 }
 
+TEST_CASE_FIXTURE(Handshake, "closing hands back what a lane's samples were over or short") {
+  for (const std::int64_t deferred_ns : {900, 20}) {
+    const std::int64_t before_ns = cpu().sum();
+    defer(0, deferred_ns);
+    REQUIRE(vmprof_sample_begin_deferred(&mutator, 0, 100) != 0);
+    commit(first);
+    const std::int64_t unsettled_ns = recorder.close(mutator);
+    CHECK(unsettled_ns == (deferred_ns == 900 ? 700 : -70));
+    CHECK(cpu().sum() - before_ns + unsettled_ns == deferred_ns);
+  }
+  CHECK(lost("unanswered") == 0);
+}
+
 TEST_CASE_FIXTURE(Handshake, "an older sample never stands for one that was not recorded") {
   sample({first.at()});
   SUBCASE("deferred") { defer(0, 1); }

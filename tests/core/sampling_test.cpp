@@ -232,6 +232,29 @@ TEST_CASE("threads that are shorter than an interval get all their time") {
   CHECK(totals(simulation.recorder, "wall")["work"] == within_percent(2, 300 * ms));
 }
 
+TEST_CASE("time that a starved sampler never reached is counted when the thread or profile ends") {
+  for (const bool detaches : {true, false}) {
+    const auto end_after = [&](Simulation& simulation, std::int64_t starved_ns) {
+      simulation.run(100 * ms);
+      simulation.program.advance(starved_ns);
+      if (detaches) simulation.session.sampler().remove(simulation.mutator);
+      simulation.session.finish();
+      return run_info(simulation.recorder).lost_samples["sampler late"];
+    };
+    Simulation starved("--trace=cpu,wall --trace-report=none",
+                       {{{"work"}, 400 * ms}, {{"nap"}, 400 * ms, VMPROF_STATE_SLEEPING}});
+    CHECK(end_after(starved, 500 * ms) == within_percent(1, 500));
+    CHECK(totals(starved.recorder, "cpu")["[unknown]"] == within_percent(1, 300 * ms));
+    CHECK(totals(starved.recorder, "cpu").sum() == 400 * ms);
+    CHECK(totals(starved.recorder, "wall").sum() == 600 * ms);
+
+    Simulation prompt("--trace=cpu,wall --trace-report=none", busy());
+    CHECK(end_after(prompt, 5 * ms) == 0);
+    Simulation untimed("--trace=alloc --trace-report=none", busy());
+    CHECK(end_after(untimed, 500 * ms) == 0);
+  }
+}
+
 TEST_CASE("a paused profile holds on to no cell") {
   Simulation simulation("--trace", busy());
   simulation.mutator.request({.cpu_ns = 1, .rounds = 1});

@@ -47,7 +47,7 @@ Session::Session(Options options, const vmprof_vm& vm, const Clock& clock, Recor
       messages_(messages),
       first_start_unix_ns_(unix_now_ns()),
       files_(options_, first_start_unix_ns_, {}, messages),
-      sampler_(vm, clock, recorder, options_.channels.wall,
+      sampler_(vm, clock, recorder, {options_.channels.cpu, options_.channels.wall},
                Pacer(options_.rate_hz, time_budget_percent(options_),
                      static_cast<std::uint64_t>(clock.now_ns()))),
       next_flush_ns_(clock.now_ns() + flush_interval_ns),
@@ -207,6 +207,7 @@ void Session::rotate() {
 bool Session::finish() {
   pause();
   recorder_.collect();
+  sampler_.finish();
   recorder_.give_up_unnamed();
   update_run_info();
   for (Collector* collector : collectors_) collector->end();

@@ -50,10 +50,7 @@ Weight Mutator::close() {
   }
   Weight left = owed();
   taken_ += left;
-  for (Weight& lane : lanes_) {
-    if (lane.cpu_ns >= 0) left += lane;
-    lane = {};
-  }
+  for (Weight& lane : lanes_) left += std::exchange(lane, {});
   return left;
 }
 

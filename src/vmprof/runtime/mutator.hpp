@@ -42,7 +42,8 @@ class Mutator : public vmprof_mutator {
 
   // For whoever controls the profile, while the sampler is not running.
   void prepare(std::uint32_t depth, bool native = false);
-  // Withdraws the request and waits for the holder. Returns the time that no sample took.
+  // Withdraws the request and waits for the holder. Returns the time that no sample took, which
+  // is negative where samples of a lane took too much.
   Weight close();
   void reset_after_fork();
 

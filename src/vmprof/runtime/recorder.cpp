@@ -86,12 +86,24 @@ void Recorder::add(Mutator& mutator) {
   tracks_.emplace(&mutator, std::make_shared<Track>(Track{{name_of(mutator)}}));
 }
 
-void Recorder::close(Mutator& mutator) {
-  const Weight unanswered = mutator.close();
+std::int64_t Recorder::close(Mutator& mutator) {
+  Weight unanswered = mutator.close();
+  std::int64_t unsettled_ns = 0;
+  if (unanswered.rounds == 0 || unanswered.cpu_ns < 0) {
+    unsettled_ns = std::exchange(unanswered.cpu_ns, 0);
+    unanswered.wall_ns[VMPROF_STATE_RUNNING] = 0;
+  }
   const std::scoped_lock lock(mutex_);
-  if (!folder_) return;
+  if (!folder_) return 0;
   drain(mutator, tracks_.at(&mutator));
   folder_->fold_lost("unanswered", name_of(mutator), unanswered, mutator.clock().now_ns());
+  return unsettled_ns;
+}
+
+void Recorder::lose(Mutator& mutator, const std::string& reason, const Weight& weight) {
+  with_folder([&](SampleFolder& folder) {
+    folder.fold_lost(reason, name_of(mutator), weight, mutator.clock().now_ns());
+  });
 }
 
 void Recorder::remove(Mutator& mutator) {

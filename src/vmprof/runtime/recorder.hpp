@@ -40,14 +40,18 @@ class Recorder {
   std::unique_ptr<SampleFolder> rotate(const CarryOver& carry_over);
 
   void add(Mutator& mutator);
-  // Closes its handshake and takes its last samples.
-  void close(Mutator& mutator);
+  // Closes its handshake and takes its last samples. Returns the CPU time that its lanes were over
+  // or short, if that is no unanswered request's.
+  std::int64_t close(Mutator& mutator);
   void remove(Mutator& mutator);
 
   // For the sampler: empties the rings, and names if the VM allows that on any thread.
   void collect();
   // Adds to the mutator's last sample. False if there is none, or that one was lost.
   bool repeat(Mutator& mutator, const Weight& weight);
+
+  // Counts time that no sample could take.
+  void lose(Mutator& mutator, const std::string& reason, const Weight& weight);
 
   // Takes a sample that did not come through the ring. `fold` runs under the lock once it is named.
   using Fold = std::function<void(SampleFolder&, NamedStack)>;

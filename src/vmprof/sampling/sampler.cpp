@@ -5,12 +5,13 @@
 
 namespace vmprof {
 
-Sampler::Sampler(const vmprof_vm& vm, const Clock& clock, Recorder& recorder, bool wall,
+Sampler::Sampler(const vmprof_vm& vm, const Clock& clock, Recorder& recorder, Channels channels,
                  Pacer pacer)
     : vm_(vm),
       clock_(clock),
       recorder_(recorder),
-      wall_(wall),
+      cpu_(channels.cpu),
+      wall_(channels.wall),
       pacer_(pacer),
       next_round_ns_(pacer_.next_interval_ns()) {}
 
@@ -33,18 +34,45 @@ void Sampler::add(Mutator& mutator) {
   if (!is_paused_) turn_clocks(watched);
 }
 
-void Sampler::withdraw(Mutator& mutator) {
+void Sampler::withdraw(Watched& watched) {
+  Mutator& mutator = *watched.mutator;
   if (vm_.withdraw != nullptr) vm_.withdraw(vm_.context, mutator.context());
-  recorder_.close(mutator);
+  watched.running.carry(recorder_.close(mutator));
+}
+
+// A thread ends with a little time that no sample has borne. If the sampler was starved, it may be
+// a lot, and is counted as lost. The clocks must have been turned.
+void Sampler::write_off(Watched& watched) {
+  constexpr std::int64_t little_periods = 16;
+  constexpr std::int64_t little_ns = 20'000'000;
+  if (!cpu_ && !wall_) return;
+  if (watched.cpu_ns < 0 || watched.state == VMPROF_STATE_ENDED)
+    watched.cpu_ns = watched.wall_ns = 0;
+  const std::int64_t cpu_ns =
+      std::max<std::int64_t>(0, watched.running.balance_ns() + watched.cpu_ns);
+  const std::int64_t waited_ns =
+      !wall_ ? 0
+             : std::max<std::int64_t>(
+                   0, watched.waiting.balance_ns() + watched.wall_ns - watched.cpu_ns);
+  if (cpu_ns + waited_ns <= std::max(little_ns, little_periods * pacer_.period_ns())) return;
+  const bool is_blocked =
+      watched.state > VMPROF_STATE_RUNNABLE && watched.state != VMPROF_STATE_ENDED;
+  Weight weight{.cpu_ns = cpu_ns, .rounds = (cpu_ns + waited_ns) / pacer_.period_ns()};
+  weight.wall_ns[VMPROF_STATE_RUNNING] = cpu_ns;
+  weight.wall_ns[is_blocked ? watched.state : VMPROF_STATE_RUNNABLE] = waited_ns;
+  recorder_.lose(*watched.mutator, "sampler late", weight);
+  watched = {watched.mutator};
 }
 
 void Sampler::remove(Mutator& mutator) {
   const auto watched = std::ranges::find(watched_, &mutator, &Watched::mutator);
   if (watched == watched_.end()) return;  // its thread was left behind by a fork
-  if (!is_paused_) turn_clocks(*watched);
-  if (watched->cpu_ns >= 0 && watched->state != VMPROF_STATE_ENDED) departed_.push_back(*watched);
+  Watched leaving = *watched;
   watched_.erase(watched);
-  withdraw(mutator);
+  if (!is_paused_) turn_clocks(leaving);
+  withdraw(leaving);
+  write_off(leaving);
+  departed_.push_back(leaving);
 }
 
 void Sampler::resume() {
@@ -58,8 +86,12 @@ void Sampler::pause() {
   next_round_ns_ -= clock_.now_ns();
   for (Watched& watched : watched_) {
     turn_clocks(watched);
-    withdraw(*watched.mutator);
+    withdraw(watched);
   }
+}
+
+void Sampler::finish() {
+  for (Watched& watched : watched_) write_off(watched);
 }
 
 vmprof_thread_state Sampler::observe(const Watched& watched, std::int64_t interval_ns,

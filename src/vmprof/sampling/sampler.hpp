@@ -12,13 +12,18 @@ namespace vmprof {
 // Not thread-safe, and has no thread of its own.
 class Sampler {
  public:
+  struct Channels {
+    bool cpu;
+    bool wall;
+  };
   struct Statistics {
     std::int64_t cost_ns = 0;  // to the mutators
     std::int64_t rounds = 0;
     std::int64_t thinned_rounds = 0;
   };
 
-  Sampler(const vmprof_vm& vm, const Clock& clock, Recorder& recorder, bool wall, Pacer pacer);
+  Sampler(const vmprof_vm& vm, const Clock& clock, Recorder& recorder, Channels channels,
+          Pacer pacer);
 
   void add(Mutator& mutator);
   void remove(Mutator& mutator);
@@ -27,6 +32,8 @@ class Sampler {
   void resume();
   // Withdraws every request.
   void pause();
+  // After the last pause.
+  void finish();
 
   [[nodiscard]] std::int64_t next_round_ns() const { return next_round_ns_; }
   void run_round();
@@ -46,7 +53,8 @@ class Sampler {
   };
 
   void turn_clocks(Watched& watched) const;
-  void withdraw(Mutator& mutator);
+  void withdraw(Watched& watched);
+  void write_off(Watched& watched);
   [[nodiscard]] vmprof_thread_state observe(const Watched& watched, std::int64_t interval_ns,
                                             std::int64_t cpu_ns);
   Weight weigh(Watched& watched, std::int64_t interval_ns, std::int64_t used_ns,
@@ -57,6 +65,7 @@ class Sampler {
   const vmprof_vm& vm_;
   const Clock& clock_;
   Recorder& recorder_;
+  bool cpu_;
   bool wall_;
   Pacer pacer_;
   std::vector<Watched> watched_;

@@ -35,6 +35,8 @@ class TimeLedger {
     return excess_ns;
   }
 
+  [[nodiscard]] std::int64_t balance_ns() const { return balance_ns_; }
+
  private:
   static constexpr std::int64_t settling_rounds = 8;
 
