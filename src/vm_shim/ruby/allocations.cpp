@@ -2,8 +2,8 @@
 
 #include <ruby/debug.h>
 
+#include "vm_shim/common/guarded.hpp"
 #include "vm_shim/ruby/capture.hpp"
-#include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/handshake.hpp"
 #include "vm_shim/ruby/hook.hpp"
 #include "vm_shim/ruby/profiler.hpp"

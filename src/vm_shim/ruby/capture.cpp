@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "vm_shim/ruby/guarded.hpp"
+#include "vm_shim/common/guarded.hpp"
 #include "vm_shim/ruby/naming.hpp"
 
 namespace vmprof::ruby {

@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
+#include "vm_shim/common/guarded.hpp"
 #include "vm_shim/ruby/capture.hpp"
 #include "vm_shim/ruby/delays.hpp"
-#include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/profiler.hpp"
 #include "vm_shim/ruby/zone.hpp"
 

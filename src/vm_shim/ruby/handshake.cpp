@@ -2,10 +2,10 @@
 
 #include <optional>
 
+#include "vm_shim/common/guarded.hpp"
 #include "vm_shim/ruby/allocations.hpp"
 #include "vm_shim/ruby/capture.hpp"
 #include "vm_shim/ruby/delays.hpp"
-#include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/naming.hpp"
 #include "vm_shim/ruby/profiler.hpp"
 

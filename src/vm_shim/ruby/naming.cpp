@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "vm_shim/ruby/guarded.hpp"
+#include "vm_shim/common/guarded.hpp"
 #include "vm_shim/ruby/profiler.hpp"
 #include "vm_shim/ruby/vm/vm.h"
 #include "vm_shim/ruby/waits.hpp"

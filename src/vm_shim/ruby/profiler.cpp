@@ -5,11 +5,11 @@
 #include <ruby/debug.h>
 #include <unistd.h>
 
+#include "vm_shim/common/guarded.hpp"
 #include "vm_shim/ruby/allocations.hpp"
 #include "vm_shim/ruby/capture.hpp"
 #include "vm_shim/ruby/delays.hpp"
 #include "vm_shim/ruby/departures.hpp"
-#include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/handshake.hpp"
 #include "vm_shim/ruby/naming.hpp"
 #include "vm_shim/ruby/vm_events.hpp"

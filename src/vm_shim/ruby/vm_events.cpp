@@ -6,10 +6,10 @@
 #include <array>
 #include <utility>
 
-#include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/hook.hpp"
 #include "vm_shim/ruby/probes.h"
 #include "vm_shim/ruby/profiler.hpp"
+#include "vm_shim/ruby/unwinds.hpp"
 
 namespace vmprof::ruby {
 namespace {

@@ -1,6 +1,6 @@
 #include "vm_shim/ruby/zone.hpp"
 
-#include "vm_shim/ruby/guarded.hpp"
+#include "vm_shim/ruby/unwinds.hpp"
 #include "vmprof/vmprof.h"
 
 namespace vmprof::ruby {

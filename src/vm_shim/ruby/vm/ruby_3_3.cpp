@@ -12,15 +12,16 @@
 #include <utility>
 #include <vector>
 
+#include "vm_shim/common/guarded.hpp"
 #include "vm_shim/ruby/capture.hpp"
 #include "vm_shim/ruby/delays.hpp"
-#include "vm_shim/ruby/guarded.hpp"
 #include "vm_shim/ruby/profiler.hpp"
 #include "vm_shim/ruby/threads.hpp"
 #include "vm_shim/ruby/vm/layout_3_3.hpp"
 #include "vm_shim/ruby/vm/vm.h"
 
 using namespace vmprof::ruby;
+using vmprof::guarded;
 
 namespace {
 
