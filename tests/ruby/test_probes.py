@@ -69,6 +69,22 @@ def test_require_is_timed_and_behaves_as_before(run_ruby, vmprof, tmp_path):
         assert loads.count == 5 and loads.total > 0.039
 
 
+def test_the_hooks_go_when_a_profile_ends_without_a_stop(run_ruby):
+    done = run_ruby("""
+        require "vmprof"
+        def hooks = (200_000.times { Object.new }; TracePoint.stat.values.sum(&:first))
+        Vmprof.profile(report: :none) {}
+        idle = hooks
+        Vmprof.start(trace: %i[probes alloc heap], duration: 0.01, paused: true, report: :none)
+        p hooks - idle
+        Process.wait(fork { p hooks - idle })
+        Vmprof.resume
+        sleep 0.01 while Vmprof.started?
+        p hooks - idle
+        """)
+    assert done.stdout.split() == ["3", "0", "0"]
+
+
 def test_a_forked_child_counts_only_its_own(run_ruby, run, vmprof, tmp_path):
     done = run_ruby("""
         require "vmprof"

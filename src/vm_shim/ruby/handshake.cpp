@@ -8,6 +8,7 @@
 #include "vm_shim/ruby/delays.hpp"
 #include "vm_shim/ruby/naming.hpp"
 #include "vm_shim/ruby/profiler.hpp"
+#include "vm_shim/ruby/vm_events.hpp"
 
 namespace vmprof::ruby {
 namespace {
@@ -120,6 +121,7 @@ void run_job(void* /*unused*/) {
   guarded([] {
     vmprof_rb_enter_job();
     update_allocation_hooks();
+    remove_idle_event_probes();
     if (vmprof_is_started(profiler()) == 0) return;
     answer_all();
     const std::int64_t start_ns = now_ns();

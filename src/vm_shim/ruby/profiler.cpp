@@ -156,7 +156,7 @@ vmprof_status start() {
   const vmprof_status status = vmprof_start(the_profiler);
   refuse_unseen_waits();
   update_allocation_hooks();
-  update_event_probes();
+  install_event_probes();
   if ((vmprof_channels(the_profiler) & VMPROF_CHANNEL_NATIVE) != 0) {
     vmprof_warn(the_profiler,
                 "the native channel shows nothing for Ruby; C methods have no frames above them");
@@ -174,7 +174,7 @@ vmprof_status pause() { return end_sampling(vmprof_pause); }
 vmprof_status stop() {
   const vmprof_status status = end_sampling(vmprof_stop);
   update_allocation_hooks();
-  update_event_probes();
+  remove_idle_event_probes();
   return status;
 }
 

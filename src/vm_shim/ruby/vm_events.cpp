@@ -6,6 +6,8 @@
 #include <array>
 #include <utility>
 
+#include "vm_shim/common/guarded.hpp"
+#include "vm_shim/ruby/handshake.hpp"
 #include "vm_shim/ruby/hook.hpp"
 #include "vm_shim/ruby/probes.h"
 #include "vm_shim/ruby/profiler.hpp"
@@ -17,6 +19,10 @@ namespace {
 // Marking and sweeping go on in steps, with the program running in between. Only the steps count.
 enum class GcPhase { none, mark, sweep };
 GcPhase gc_phase = GcPhase::none;
+
+bool are_events_wanted() {
+  return VMPROF_HAS_TIMERS && (vmprof_channels(profiler()) & VMPROF_CHANNEL_PROBES) != 0;
+}
 
 void start_gc_step() {
   if (gc_phase == GcPhase::mark) CRUBY_GC_MARK_START(rb_gc_count());
@@ -48,6 +54,7 @@ void on_gc_event(VALUE /*data*/, rb_trace_arg_t* event) {
     default:
       end_gc_step();
       CRUBY_GC_PAUSE_END();
+      if (!are_events_wanted()) guarded(ask_for_job);  // to remove this hook
   }
 }
 
@@ -137,11 +144,13 @@ void replace_loaders() {
 
 }  // namespace
 
-void update_event_probes() {
-  const bool is_wanted =
-      VMPROF_HAS_TIMERS && (vmprof_channels(profiler()) & VMPROF_CHANNEL_PROBES) != 0;
-  gc_events.set_installed(is_wanted);
-  if (!is_wanted) return;
+void remove_idle_event_probes() {
+  if (!are_events_wanted()) gc_events.set_installed(false);
+}
+
+void install_event_probes() {
+  if (!are_events_wanted()) return;
+  gc_events.set_installed(true);
   gc_phase = current_gc_phase();
   static bool has_replaced_loaders = false;
   if (!std::exchange(has_replaced_loaders, true)) replace_loaders();

@@ -3,7 +3,9 @@
 
 namespace vmprof::ruby {
 
-// Hooks into the VM if the `probes` channel is on, and out of the collector if not. May raise.
-void update_event_probes();
+// Hooks into the VM if the `probes` channel is on. May raise.
+void install_event_probes();
+// Unhooks the collector if it is off: on 3.1, that hook slows every allocation.
+void remove_idle_event_probes();
 
 }  // namespace vmprof::ruby
