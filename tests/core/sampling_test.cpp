@@ -202,6 +202,18 @@ TEST_CASE("nothing is thinned for one sample that was preempted") {
   Simulation simulation("--trace", busy());
   vmprof_add_cost(&simulation.mutator, 100 * ms);
   CHECK(requests_during(simulation, 500 * ms) == within_percent(4, 500));
+  simulation.session.update_run_info();
+  CHECK(run_info(simulation.recorder).counters.at("sampling_cost_ns") < 5 * ms);
+}
+
+TEST_CASE("the sampler's own time thins only if most rounds are long") {
+  Pacer pacer(1000, 2, 1);
+  for (int round = 0; round < 1000; ++round) {
+    pacer.record_costs(us, round % 4 == 0 ? 2 * ms : 20 * us);
+    REQUIRE_FALSE(pacer.is_thinning());
+  }
+  for (int round = 0; round < 1000; ++round) pacer.record_costs(us, 2 * ms);
+  CHECK(pacer.period_ns() == within_percent(1, 10 * ms));
 }
 
 TEST_CASE("a pause counts toward neither the profile nor --trace-duration") {

@@ -74,8 +74,7 @@ EventSampler::Cost EventSampler::end_sample() {
   const std::int64_t measured_ns = std::max<std::int64_t>(0, clock_.now_ns() - sample_began_ns_);
   const double clamped_ns = std::min(static_cast<double>(measured_ns), max_cost_growth * cost_ns_);
   cost_ns_ = std::max(1.0, cost_ns_ + (clamped_ns - cost_ns_) / cost_smoothing_samples);
-  const bool was_absurd = measured_ns > absurd_cost_ns;
-  return {was_absurd ? static_cast<std::int64_t>(clamped_ns) : measured_ns, was_absurd};
+  return {static_cast<std::int64_t>(clamped_ns), measured_ns > absurd_cost_ns};
 }
 
 }  // namespace vmprof

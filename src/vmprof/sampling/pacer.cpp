@@ -10,8 +10,7 @@ namespace {
 constexpr double smoothing_rounds = 32;
 // The sampler usually has a processor to itself, so its own time weighs less.
 constexpr double sampler_time_weight = 0.1;
-// A round in which the thread was preempted or suspended seems to cost far more than it did. The
-// cap lets a real rise through within a few dozen rounds.
+// This lets a real rise through within a few dozen rounds.
 constexpr double max_cost_growth = 8;
 constexpr std::int64_t longest_period_ns = ns_per_second;
 
@@ -21,12 +20,17 @@ Pacer::Pacer(int rate_hz, double budget_percent, std::uint64_t seed)
     : asked_period_ns_(ns_per_second / rate_hz), budget_(budget_percent / 100), random_(seed) {}
 
 void Pacer::record_costs(std::int64_t mutator_ns, std::int64_t sampler_ns) {
-  const double cost_ns = std::max(static_cast<double>(mutator_ns),
-                                  sampler_time_weight * static_cast<double>(sampler_ns));
-  const double cap_ns =
-      max_cost_growth *
-      std::max(mean_cost_ns_, budget_ * static_cast<double>(asked_period_ns_) / 4);
-  mean_cost_ns_ += (std::clamp(cost_ns, 0.0, cap_ns) - mean_cost_ns_) / smoothing_rounds;
+  // Naming new functions makes a few rounds long, and thinning would not spare that work.
+  const double usual_ns = std::min(static_cast<double>(sampler_ns), 2 * max_believable_cost_ns());
+  const double cost_ns = std::max(static_cast<double>(mutator_ns), sampler_time_weight * usual_ns);
+  mean_cost_ns_ +=
+      (std::clamp(cost_ns, 0.0, max_believable_cost_ns()) - mean_cost_ns_) / smoothing_rounds;
+}
+
+double Pacer::max_believable_cost_ns() const {
+  constexpr double cheap_ns = 5000;
+  return max_cost_growth *
+         std::max({mean_cost_ns_, budget_ * static_cast<double>(asked_period_ns_) / 4, cheap_ns});
 }
 
 std::int64_t Pacer::period_ns() const {

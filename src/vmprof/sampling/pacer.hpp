@@ -14,6 +14,9 @@ class Pacer {
   // What the last round took from the mutator that paid most, and from the sampler's own thread.
   void record_costs(std::int64_t mutator_ns, std::int64_t sampler_ns);
 
+  // A round that seems to cost more was preempted or suspended.
+  [[nodiscard]] double max_believable_cost_ns() const;
+
   [[nodiscard]] std::int64_t period_ns() const;
   [[nodiscard]] bool is_thinning() const { return period_ns() > asked_period_ns_; }
   // The fraction of a mutator's time that sampling takes.

@@ -184,7 +184,8 @@ void Sampler::run_round() {
   std::int64_t dearest_ns = 0;
   for (Watched& watched : watched_) {
     const std::int64_t cost_ns = watched.mutator->take_cost_ns();
-    statistics_.cost_ns += cost_ns;
+    statistics_.cost_ns +=
+        std::min(cost_ns, static_cast<std::int64_t>(pacer_.max_believable_cost_ns()));
     dearest_ns = std::max(dearest_ns, cost_ns);
     sample(watched);
   }
