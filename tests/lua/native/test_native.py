@@ -38,6 +38,21 @@ def test_a_long_c_call_reaches_its_leaf_with_names_and_lines(native, source_dir)
     assert re.search(r"native: \d+ leaves at \d+ Hz; callstack cache hit rate \d+%", run.stderr)
 
 
+def test_short_c_calls_have_the_share_that_they_have_without_it(native, profile):
+    source = """
+        local text = ("a"):rep(30)
+        for _ = 1, 1500000 do
+          local x = 0
+          for i = 1, 30 do x = x + i % 7 end
+          text:find("%d")
+        end
+    """
+    plain, mixed = (
+        percent(run(source).samples, within("string.find"), "cpu") for run in (profile, native))
+    assert 25 < plain < 75
+    assert mixed == pytest.approx(plain, abs=12)
+
+
 @pytest.mark.parametrize("iterations", [1000, 100000, 3000000])
 def test_a_callback_never_gets_the_frames_of_an_earlier_one(native, iterations):
     samples = native(f"""

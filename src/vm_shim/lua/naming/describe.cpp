@@ -66,13 +66,8 @@ class Chunk {
 };
 
 std::string name_in_libraries(std::uint8_t closure_tag, Address body) {
-  const auto is_it = [&](const Value& value) {
-    if (value.tag == tag::light_function) return value.payload == body;
-    return value.tag == (closure_tag | tag::collectable) &&
-           copy_item<Closure>(value.payload, 0).value_or(Closure{}).body == body;
-  };
   for (const Address registry : World::get().registries()) {
-    if (std::string name = library_name(registry, is_it); !name.empty()) return name;
+    if (std::string name = library_name(registry, {closure_tag, body}); !name.empty()) return name;
   }
   return {};
 }

@@ -45,9 +45,28 @@ Place place_within(const Place& parent, const Node& field) {
   return place;
 }
 
+// The indices of the values, or of the fields, that hold the function.
+template <typename Slot>
+std::vector<std::size_t> find_function(const std::vector<Slot>& slots, WantedFunction wanted) {
+  std::vector<std::size_t> found;
+  std::vector<std::size_t> closures;
+  std::vector<Address> bodies;
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    if (slots[i].tag == tag::light_function && slots[i].payload == wanted.body) found.push_back(i);
+    if (slots[i].tag != (wanted.closure_tag | tag::collectable)) continue;
+    closures.push_back(i);
+    bodies.push_back(slots[i].payload + offsetof(Closure, body));
+  }
+  copy_words(bodies);
+  for (std::size_t i = 0; i < bodies.size(); ++i) {
+    if (bodies[i] == wanted.body) found.push_back(closures[i]);
+  }
+  return found;
+}
+
 class Search {
  public:
-  explicit Search(const std::function<bool(const Value&)>& is_it) : is_it_(is_it) {}
+  explicit Search(WantedFunction wanted) : wanted_(wanted) {}
 
   std::string run(Address registry) {
     for (const Node& field : copy_fields(registry)) {
@@ -70,32 +89,34 @@ class Search {
 
  private:
   void add_modules(Address loaded) {
-    for (const Node& field : copy_fields(loaded)) {
+    const std::vector<Node> fields = copy_fields(loaded);
+    for (const Node& field : fields) {
       if (is_table(field)) next_.push_back(module_place(copy_string(field.key), field.payload));
-      if (is_it_({field.payload, field.tag}))
-        found_.push_back({Rank::module, copy_string(field.key)});
+    }
+    for (const std::size_t i : find_function(fields, wanted_)) {
+      found_.push_back({Rank::module, copy_string(fields[i].key)});
     }
   }
 
   void search(const Place& place) {
     const bool is_outranked = !found_.empty() && found_.back().rank < place.rank;
     if (is_outranked || fields_ > max_fields || !seen_.insert(place.table).second) return;
-    for (const Node& field : copy_fields(place.table)) {
-      ++fields_;
-      if (is_it_({field.payload, field.tag})) found_.push_back(place_within(place, field));
+    const std::vector<Node> fields = copy_fields(place.table);
+    fields_ += fields.size();
+    for (const std::size_t i : find_function(fields, wanted_)) {
+      found_.push_back(place_within(place, fields[i]));
+    }
+    for (const Node& field : fields) {
       if (is_table(field) && found_.empty() && next_.size() < max_tables) {
         next_.push_back(place_within(place, field));
       }
     }
-    int index = 0;
-    for (const Value& item : copy_first_items(place.table)) {
-      ++index;
-      if (!is_it_(item)) continue;
-      found_.push_back({place.rank, place.name + "[" + std::to_string(index) + "]"});
+    for (const std::size_t i : find_function(copy_first_items(place.table), wanted_)) {
+      found_.push_back({place.rank, place.name + "[" + std::to_string(i + 1) + "]"});
     }
   }
 
-  const std::function<bool(const Value&)>& is_it_;
+  WantedFunction wanted_;
   std::vector<Place> next_;
   std::vector<Place> found_;
   std::set<Address> seen_;
@@ -104,8 +125,8 @@ class Search {
 
 }  // namespace
 
-std::string library_name(Address registry, const std::function<bool(const Value&)>& is_it) {
-  return Search(is_it).run(registry);
+std::string library_name(Address registry, WantedFunction wanted) {
+  return Search(wanted).run(registry);
 }
 
 }  // namespace vmprof::lua

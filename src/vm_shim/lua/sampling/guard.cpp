@@ -60,6 +60,11 @@ void answer(Thread& thread, State& state, Coroutine* coroutine, int event) {
     return;
   }
 
+  if (thread.defers_c && !top.is_script()) {
+    vmprof_sample_defer(thread.mutator, native_lane);
+    return;
+  }
+
   const vmprof_gc_phase gc_phase = thread.gc_phase;
   if (event != LUA_HOOKCALL) top.call.status &= ~CallInfo::runs_hook;  // which is this one
   if (is_tail_call) {

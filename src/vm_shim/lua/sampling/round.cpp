@@ -88,7 +88,9 @@ class Round {
     }
     if (defer_if_unguardable()) return;
     thread_.gc_phase = find_gc_phase(thread_, scratch_.chain);
-    if (defer_if_native()) return;
+    // Only a tick may interrupt C, and so reach its leaf. Whoever answers tells whether C was
+    // running: a look from here would be of another instant, and give C two chances.
+    thread_.defers_c = adds_machine_frames_ && is_running_ && thread_.gc_phase == VMPROF_GC_UNKNOWN;
     const std::int64_t now = now_ns();
     is_long_stretch_ = is_in_long_stretch(thread_, now);
     start_watching_for_events(thread_, now);
@@ -108,9 +110,7 @@ class Round {
       for_each_likely_coroutine(thread_, state, [&](const Coroutine* coroutine) {
         if (coroutine != state.main) scratch_.coroutines.push_back(address_of(coroutine));
       });
-      if (!scratch_.coroutines.empty() && !are_readable(scratch_.coroutines)) {
-        state.trusted_allocator = nullptr;
-      }
+      if (!copy_words(scratch_.coroutines)) state.trusted_allocator = nullptr;
     });
   }
 
@@ -118,17 +118,6 @@ class Round {
     const Coroutine* innermost = scratch_.chain.innermost();
     if (!is_running_ || innermost == nullptr || can_guard(innermost)) return false;
     defer(unguarded_lane);
-    return true;
-  }
-
-  // Only a tick may interrupt C, and so reach its leaf.
-  bool defer_if_native() {
-    CopiedMemory memory;
-    if (!adds_machine_frames_ || !is_running_ || thread_.gc_phase != VMPROF_GC_UNKNOWN ||
-        !is_in_c(scratch_.chain, memory)) {
-      return false;
-    }
-    defer(native_lane);
     return true;
   }
 
@@ -192,6 +181,12 @@ class Round {
     CopiedMemory memory;
     Top top;
     if (!find_top(scratch_.chain.links(), false, memory, memory, top)) return false;
+
+    if (thread_.defers_c && !top.is_script()) {
+      if (!before.is_guarded || position() != before) return false;
+      defer(native_lane);
+      return true;
+    }
 
     if (should_signal(top) && before.is_guarded && position() == before) {
       const std::int64_t start_ns = now_ns();

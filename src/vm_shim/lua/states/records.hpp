@@ -112,6 +112,7 @@ struct Thread {
   // Written by both it and the sampler.
   std::atomic<bool> is_wanted{false};
   std::atomic<vmprof_gc_phase> gc_phase{VMPROF_GC_UNKNOWN};  // when the sample was asked for
+  std::atomic<bool> defers_c{false};  // the sample leaves time in C to the ticks
   std::atomic<Signal> signal{Signal::none};
   std::atomic<std::int64_t> quiet_since_ns{not_quiet};  // guarded, with no event, since then
   std::atomic<std::int64_t> tick_set_ns{0};             // 0 once the tick has landed

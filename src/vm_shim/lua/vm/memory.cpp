@@ -47,17 +47,26 @@ bool copy_bytes(Address from, void* to, std::size_t size) {
   return copy_through_pipe(from, to, size);
 }
 
-bool are_readable(std::span<const Address> addresses) {
-  std::array<char, 32> bytes{};
-  std::array<iovec, bytes.size()> sources{};
-  if (addresses.size() > sources.size() || is_direct_copy_forbidden) {
-    return std::ranges::all_of(addresses, [&](Address at) { return copy_bytes(at, &bytes, 1); });
+bool copy_words(std::span<Address> words) {
+  bool are_readable = true;
+  while (!words.empty()) {
+    std::array<iovec, 64> sources;
+    const std::size_t count = std::min(words.size(), sources.size());
+    for (std::size_t i = 0; i < count; ++i) {
+      sources[i] = {reinterpret_cast<void*>(words[i]), sizeof(Address)};
+    }
+    const long bytes =
+        is_direct_copy_forbidden
+            ? 0
+            : read_own_memory({words.data(), count * sizeof(Address)}, {sources.data(), count});
+    if (bytes < long{sizeof(Address)} &&
+        !copy_bytes(address_of(sources[0].iov_base), words.data(), sizeof(Address))) {
+      words[0] = 0;
+      are_readable = false;
+    }
+    words = words.subspan(static_cast<std::size_t>(std::max(1L, bytes / long{sizeof(Address)})));
   }
-  for (std::size_t i = 0; i < addresses.size(); ++i) {
-    sources[i] = {reinterpret_cast<void*>(addresses[i]), 1};
-  }
-  return read_own_memory({bytes.data(), addresses.size()}, {sources.data(), addresses.size()}) ==
-         std::ssize(addresses);
+  return are_readable;
 }
 
 const PagedMemory::Page* PagedMemory::page_at(Address start) {

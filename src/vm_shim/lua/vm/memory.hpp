@@ -12,7 +12,9 @@ namespace vmprof::lua {
 
 // Has the kernel do the reading, so that a stale address is a failure and never a fault.
 bool copy_bytes(Address from, void* to, std::size_t size);
-bool are_readable(std::span<const Address> addresses);
+// Replaces each address with the word there, in few system calls. False if any was unreadable, and
+// has become 0.
+bool copy_words(std::span<Address> words);
 
 // For memory that is known to be alive.
 struct DirectMemory {

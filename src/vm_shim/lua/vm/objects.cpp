@@ -5,11 +5,22 @@
 namespace vmprof::lua {
 
 std::string copy_string(Address string, std::size_t max_size) {
-  const std::optional<String> header = copy_item<String>(string, 0);
-  if (!header || (header->tag != tag::short_string && header->tag != tag::long_string)) return {};
-  const std::size_t size =
-      header->tag == tag::short_string ? header->short_length : header->long_length;
-  std::string text(std::min(size, max_size), '\0');
+  // Most strings are short, and come with their header unless they cross a page.
+  struct {
+    String header;
+    std::array<char, 40> text;
+  } start{};
+  const std::size_t in_page = PagedMemory::page_size - string % PagedMemory::page_size;
+  const std::size_t copied = std::clamp(in_page, sizeof(String), sizeof start);
+  const String& header = start.header;
+  if (!copy_bytes(string, &start, copied) ||
+      (header.tag != tag::short_string && header.tag != tag::long_string)) {
+    return {};
+  }
+  const std::size_t size = std::min<std::size_t>(
+      max_size, header.tag == tag::short_string ? header.short_length : header.long_length);
+  if (sizeof(String) + size <= copied) return {start.text.data(), size};
+  std::string text(size, '\0');
   return copy_bytes(string + sizeof(String), text.data(), text.size()) ? text : std::string();
 }
 
