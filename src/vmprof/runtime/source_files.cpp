@@ -6,7 +6,7 @@
 namespace vmprof {
 namespace {
 
-constexpr std::size_t max_cached_bytes = 2 << 20;
+constexpr std::size_t max_cached_bytes = 1 << 20;
 constexpr std::size_t bytes_per_entry = 256;
 
 }  // namespace
