@@ -44,6 +44,7 @@ static void count(int64_t sign, size_t size) {
   __atomic_fetch_add(&counts->bytes, sign * (int64_t)size, __ATOMIC_RELAXED);
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
 void* memalign(size_t alignment, size_t size) {
   const size_t offset = alignment > sizeof(Header) ? alignment : sizeof(Header);
   char* start = size > SIZE_MAX - offset ? NULL : __libc_memalign(offset, offset + size);
@@ -84,3 +85,4 @@ void* realloc(void* block, size_t size) {
   free(block);
   return moved;
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "profile_fixtures.hpp"
 #include "support/property.hpp"
@@ -181,7 +183,7 @@ TEST_CASE("profile: the validator finds ids from elsewhere") {
 
 TEST_CASE("profile: whichever limits are passed, it stays valid and keeps its totals") {
   check_property([] {
-    const auto few = [] { return static_cast<std::size_t>(1 + draw_below(12)); };
+    const auto few = [] { return static_cast<std::size_t>(draw_between(1, 12)); };
     Profile profile(wall_profile().sample_types(), {.name_bytes = 8 + few(),
                                                     .strings = few(),
                                                     .string_bytes = 10 * few(),
@@ -224,7 +226,7 @@ TEST_CASE("merge: in any order and grouping, equals adding all samples to one pr
     }
     while (parts.size() > 1) {
       const auto taken = draw_part();
-      const Profile from = *taken;
+      const Profile from = std::move(*taken);
       parts.erase(taken);
       draw_part()->merge(from);
     }
