@@ -1,11 +1,14 @@
-// The capture path allocates nothing and takes no lock.
+// The capture path allocates nothing and takes no lock, and other paths survive a failed
+// allocation.
 #include <doctest/doctest.h>
 #include <pthread.h>
 
 #include <cstdlib>
 #include <latch>
 #include <thread>
+#include <utility>
 
+#include "core/profiled.hpp"
 #include "core/recording.hpp"
 
 namespace {
@@ -31,9 +34,9 @@ __attribute__((no_sanitize("address", "thread"))) void count_allocation(const vo
 }
 #else
 void* libc_malloc(std::size_t size) __asm__("__libc_malloc");
+thread_local int failing_allocation = -1;
 extern "C" void* malloc(std::size_t size) noexcept {
-  ++allocations;
-  return libc_malloc(size);
+  return allocations++ == failing_allocation ? nullptr : libc_malloc(size);
 }
 #endif
 
@@ -66,6 +69,34 @@ TEST_CASE_FIXTURE(Recording, "the counters see malloc, new and the core's own lo
   CHECK(naming.allocations > 0);
   CHECK(naming.locks > 0);
 }
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST_CASE("whichever allocation fails in attach or detach, the mutator is gone after them") {
+  static std::atomic<int> strangers{0};
+  vmprof_vm vm = toy_vm();
+  vm.withdraw = [](void*, void* mutator_context) {
+    strangers += mutator_context != nullptr ? 1 : 0;
+  };
+  Profiled host("--trace --trace-report=none", vm);
+  int failures = 0;
+  for (bool has_failed = true; has_failed; failures += has_failed ? 1 : 0) {
+    host.start();
+    failing_allocation = allocations + failures;
+    vmprof_mutator* guest = vmprof_attach(host.profiler, "guest", &host);
+    while (guest != nullptr && vmprof_poll(guest) == 0) std::this_thread::yield();
+    vmprof_detach(host.profiler, guest);
+    has_failed = allocations > std::exchange(failing_allocation, -1);
+    host.stop();
+
+    strangers = 0;
+    host.start();
+    work(host.mutator, host.first, 1);
+    host.stop();
+    REQUIRE(strangers == 0);
+  }
+  CHECK(failures > 10);
+}
+#endif
 
 TEST_CASE_FIXTURE(Recording, "no way through a capture allocates or locks, the first included") {
   ToyFunction f{"f"};

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <new>
 #include <utility>
 
 #include "vmprof/lifecycle/signal_routes.hpp"
@@ -186,7 +187,11 @@ Mutator& Profiler::attach(const ThreadHandle& thread, const char* name, void* co
 
 void Profiler::detach(Mutator& mutator) {
   const std::scoped_lock lock(mutex_);
-  if (session_) session_->sampler().remove(mutator);
+  try {
+    if (session_) session_->sampler().remove(mutator);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+    // Its last samples are lost, but it must go: the VM is about to free its context.
+  }
   recorder_.remove(mutator);
   std::erase_if(mutators_, [&](const auto& owned) { return owned.get() == &mutator; });
   has_lost_mutators_ = mutators_.empty();
