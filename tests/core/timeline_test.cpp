@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdlib>
 #include <filesystem>
+#include <thread>
 
 #include "core/simulation.hpp"
 #include "support/temp_dir.hpp"
@@ -107,6 +108,16 @@ TEST_CASE("neither a pause nor a dropped mark makes a long frame") {
   const Profile profile = profile_of(simulation);
   CHECK(profile.frames().begin()->second.durations.longest_ns == 10 * ms);
   CHECK(contains(frames_section(profile), "4,464 marks came too fast"));
+}
+
+TEST_CASE("the report says when too many threads have a frame under way") {
+  Simulation simulation("--trace", {{{"work"}}});
+  const auto is_noted_after = [&](int threads) {
+    for (int i = 0; i < threads; ++i) std::thread([&] { simulation.frames.mark(); }).join();
+    return contains(render_report(profile_of(simulation), {}), "Too many threads had a frame");
+  };
+  CHECK_FALSE(is_noted_after(256));
+  CHECK(is_noted_after(1));  // on the invented clock, no thread has ended
 }
 
 TEST_CASE("rotated files add up to the whole run, even a frame that lies across two") {
