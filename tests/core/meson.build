@@ -26,7 +26,7 @@ core_thread_tests = executable(
   'probes_test.cpp',
   'wait_free_test.cpp',
   dependencies: [core_dep, doctest_dep],
-  link_args: '-Wl,--wrap=pthread_mutex_lock',
+  link_args: '-Wl,--wrap=pthread_mutex_lock,--wrap=pthread_mutex_trylock',
   kwargs: core_test_options,
 )
 test('core-threads', core_thread_tests, suite: ['core', 'concurrent'], timeout: 120)

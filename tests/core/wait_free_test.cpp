@@ -24,6 +24,11 @@ extern "C" int __wrap_pthread_mutex_lock(pthread_mutex_t* mutex) {
   ++locks;
   return __real_pthread_mutex_lock(mutex);
 }
+extern "C" int __real_pthread_mutex_trylock(pthread_mutex_t* mutex);
+extern "C" int __wrap_pthread_mutex_trylock(pthread_mutex_t* mutex) {
+  ++locks;
+  return __real_pthread_mutex_trylock(mutex);
+}
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 // A sanitizer owns the allocator, and tells this hook of each allocation.
