@@ -17,7 +17,7 @@ foreach ruby : rubies
       pytest,
       args: pytest_args + [meson.current_source_dir() / 'test_@0@.py'.format(name)],
       env: pytest_env + {'VMPROF_TEST_RUBY': ruby['program'].full_path()},
-      depends: [vmprof_command, lua_preload, lua_module] + ruby_shim,
+      depends: installed_targets,
       suite: ['ruby', 'ruby-' + ruby['series']],
       is_parallel: not runs_alone,
       timeout: 180,

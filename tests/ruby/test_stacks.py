@@ -86,7 +86,7 @@ def mix(limit)
   sum = step = 0
   while step < limit
     sum = (sum * 31 + step) % 1009
-    sum += Integer.sqrt(step)
+    Integer.sqrt(1_000_000_000_000_000_000_000)
     step += 1
   end
 end
