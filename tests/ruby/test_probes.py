@@ -1,5 +1,7 @@
 """Zones, and the probes of the collector and of `require`."""
 
+import json
+
 import probe_table
 
 
@@ -21,6 +23,18 @@ def test_zones_close_however_they_are_left(profile):
     assert {name: row.count for name, row in rows.items()} == {
         "recursive": 5, "value": 1, "left": 3, "fiber": 2, "thread": 3000}
     assert rows["fiber"].median > 0.029
+
+
+def test_zones_and_ticks_have_their_threads_name_before_any_sample(profile, tmp_path):
+    profile("""
+        require "vmprof"
+        marks = { zones: -> { Vmprof.zone("job") {} }, ticks: -> { 2.times { Vmprof.tick } } }
+        marks.each { |name, mark| Thread.new { Thread.current.name = name.name; mark.call; sleep } }
+        Thread.pass until Thread.list.count(&:stop?) == 2
+        Vmprof.stop
+        """, "--trace=probes", "--trace-rate=1", "--trace-out=p.json")
+    threads = json.loads((tmp_path / "p.json").read_text())["threads"]
+    assert {"zones", "ticks"} <= {each["name"] for each in threads if each["markers"]["length"]}
 
 
 def test_the_collectors_phases_lie_within_its_pauses(run_ruby):

@@ -57,6 +57,7 @@ VALUE resume_profile(VALUE /*self*/) { return checked(vmprof_resume(profiler()))
 VALUE stop_profile(VALUE /*self*/) { return checked(stop()); }
 
 VALUE tick(VALUE /*self*/) {
+  follow_own_name();
   vmprof_tick(profiler());
   return Qnil;
 }

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "vm_shim/common/guarded.hpp"
 #include "vm_shim/ruby/capture.hpp"
 #include "vm_shim/ruby/naming.hpp"
 #include "vm_shim/ruby/profiler.hpp"
@@ -71,6 +72,15 @@ void follow_name(Thread& thread) {
   thread.name = name;
   const char* label = name.empty() ? nullptr : thread.name.c_str();
   vmprof_set_labels(thread.mutator, vmprof_labels_with(profiler(), 0, "thread", label));
+}
+
+void follow_own_name() noexcept {
+  Thread* thread = threads().current();
+  if (thread == nullptr) return;
+  guarded([&] {
+    vmprof_rb_await_thaw();
+    follow_name(*thread);
+  });
 }
 
 }  // namespace vmprof::ruby

@@ -102,5 +102,7 @@ Threads& threads();
 
 // Updates the `thread` label after a Thread#name=. Needs the VM lock, or a frozen VM.
 void follow_name(Thread& thread);
+// The same for the current thread, before an event that is not a sample.
+void follow_own_name() noexcept;
 
 }  // namespace vmprof::ruby

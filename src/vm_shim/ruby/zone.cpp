@@ -1,5 +1,6 @@
 #include "vm_shim/ruby/zone.hpp"
 
+#include "vm_shim/ruby/threads.hpp"
 #include "vm_shim/ruby/unwinds.hpp"
 #include "vmprof/vmprof.h"
 
@@ -17,7 +18,9 @@ VMPROF_RUBY_UNWINDS VALUE run_zone(VALUE /*self*/, VALUE name) {
   vmprof_zone zone;
   const int is_open = vmprof_zone_begin(&zone, RSTRING_PTR(text), RSTRING_LEN(text));
   RB_GC_GUARD(text);
-  return is_open != 0 ? rb_ensure(+run, Qnil, +end, reinterpret_cast<VALUE>(&zone)) : run(Qnil);
+  if (is_open == 0) return run(Qnil);
+  follow_own_name();
+  return rb_ensure(+run, Qnil, +end, reinterpret_cast<VALUE>(&zone));
 }
 
 }  // namespace vmprof::ruby

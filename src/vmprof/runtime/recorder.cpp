@@ -203,7 +203,10 @@ std::int64_t Recorder::first_unnamed_ns() {
 
 ThreadName Recorder::thread_name(pid_t tid) const {
   for (const auto& [mutator, track] : tracks_) {
-    if (track->thread.tid == tid) return track->thread;
+    if (track->thread.tid != tid) continue;
+    const LabelSets::Set labels = label_sets_.get(mutator->labels());
+    const auto given = labels.find(std::string(thread_label));
+    return given == labels.end() ? track->thread : ThreadName{given->second, tid};
   }
   return {tid == getpid() ? "main" : "thread " + std::to_string(tid), tid};
 }
