@@ -26,14 +26,9 @@ std::array<AllocatorSlot, max_wrapped_allocators> slots;
   return nullptr;
 }
 
-[[gnu::always_inline]] inline void note_kind_of_call(const void* block, std::size_t old_size,
-                                                     AllocatorSlot& slot) {
-  slot.last_made_an_object.store(block == nullptr && old_size != 0, relaxed);
-}
-
 [[gnu::always_inline]] inline void* forward(void* context, void* block, std::size_t old_size,
                                             std::size_t size, AllocatorSlot& slot) {
-  note_kind_of_call(block, old_size, slot);
+  slot.last_made_an_object.store(block == nullptr && old_size != 0, relaxed);
   if (slot.quiet_for.load(relaxed) != current_thread ||
       (size == 0 && block != nullptr && slot.has_unnamed_samples()) ||
       concerns_tracked_object(block, old_size, size, slot)) [[unlikely]] {
@@ -60,53 +55,58 @@ std::array<AllocatorSlot, max_wrapped_allocators> slots;
   return allocation.address;
 }
 
-[[gnu::always_inline]] inline void* count_and_forward(void* context, void* block,
-                                                      std::size_t old_size, std::size_t size,
-                                                      AllocatorSlot& slot) {
-  const Thread* thread = current_thread;
-  if (size != 0 && thread != nullptr && vmprof_count_allocation(thread->mutator, size) != 0) {
+bool allows_shortcut(const AllocatorSlot& slot) {
+  return slot.quiet_for == current_thread && !slot.has_unnamed_samples();
+}
+
+[[gnu::noinline]] void* allocate_in_full(void* context, void* block, std::size_t old_size,
+                                         std::size_t size, AllocatorSlot& slot) {
+  Thread* thread = current_thread;
+  if (slot.shortcut_for.load(relaxed) != thread && slot.host_is_plain_realloc.load(relaxed) &&
+      allows_shortcut(slot)) {
+    // Whoever changes a condition closes the shortcut afterwards, so one of the two sees the other.
+    slot.shortcut_for = thread;
+    if (!allows_shortcut(slot)) slot.close_shortcut();
+  }
+  const std::uint8_t channels = slot.memory_channels.load(relaxed);
+  if (block != nullptr && (channels & VMPROF_CHANNEL_HEAP) != 0) {
+    vmprof_allocation_freed(World::get().profiler(), block);
+  }
+  if (channels != 0 && size != 0 && thread != nullptr &&
+      vmprof_count_allocation(thread->mutator, size) != 0) {
     return allocate_sampled(context, block, old_size, size, slot);
   }
   return forward(context, block, old_size, size, slot);
 }
 
-[[gnu::noinline]] void* note_free(void* context, void* block, std::size_t old_size,
-                                  std::size_t size, AllocatorSlot& slot) {
+[[gnu::noinline]] void* free_from_heap(void* block) {
   vmprof_allocation_freed(World::get().profiler(), block);
-  return count_and_forward(context, block, old_size, size, slot);
+  return allocate_plainly(block, 0);
 }
 
-bool allows_shortcut(const AllocatorSlot& slot) {
-  return slot.quiet_for == current_thread && !slot.has_unnamed_samples() &&
-         slot.memory_channels == 0;
-}
-
-[[gnu::noinline]] void* allocate_in_full(void* context, void* block, std::size_t old_size,
-                                         std::size_t size, AllocatorSlot& slot) {
-  if (const std::uint8_t channels = slot.memory_channels.load(relaxed); channels != 0) {
-    return block != nullptr && (channels & VMPROF_CHANNEL_HEAP) != 0
-               ? note_free(context, block, old_size, size, slot)
-               : count_and_forward(context, block, old_size, size, slot);
-  }
-  if (slot.host_is_plain_realloc.load(relaxed) && allows_shortcut(slot)) {
-    // Whoever changes a condition closes the shortcut afterwards, so one of the two sees the other.
-    slot.shortcut_for = current_thread;
-    if (!allows_shortcut(slot)) slot.close_shortcut();
-  }
-  return forward(context, block, old_size, size, slot);
-}
-
-// Every way out is a tail call, so it needs no stack frame.
+// The shortcut: the stock allocator's work on a block that concerns nobody, with no stack frame.
 [[gnu::always_inline]] inline void* allocate(void* context, void* block, std::size_t old_size,
                                              std::size_t size, AllocatorSlot& slot) {
-  if (slot.shortcut_for.load(relaxed) != current_thread) [[unlikely]] {
+  const Thread* thread = current_thread;
+  if (slot.shortcut_for.load(relaxed) != thread ||
+      concerns_tracked_object(block, old_size, size, slot)) [[unlikely]] {
     return allocate_in_full(context, block, old_size, size, slot);
   }
-  note_kind_of_call(block, old_size, slot);
-  if (concerns_tracked_object(block, old_size, size, slot)) [[unlikely]] {
-    return allocate_attentively(context, block, old_size, size, slot);
+  const std::uint8_t channels = slot.memory_channels.load(relaxed);
+  if (block == nullptr) {
+    slot.last_made_an_object.store(old_size != 0, relaxed);
+    if (channels != 0 && size != 0 && vmprof_count_allocation(thread->mutator, size) != 0) {
+      return allocate_sampled(context, block, old_size, size, slot);
+    }
+    return allocate_plainly(nullptr, size);
   }
-  return allocate_plainly(block, size);
+  slot.last_made_an_object.store(false, relaxed);
+  if (size == 0) {
+    return (channels & VMPROF_CHANNEL_HEAP) != 0 ? free_from_heap(block)
+                                                 : allocate_plainly(block, 0);
+  }
+  return channels != 0 ? allocate_in_full(context, block, old_size, size, slot)
+                       : std::realloc(block, size);
 }
 
 [[gnu::noinline]] void* allocate_shared(void* context, void* block, std::size_t old_size,
@@ -195,7 +195,6 @@ void watch_memory(void* /*context*/, std::uint32_t channels) {
   for (AllocatorSlot& slot : slots) {
     if (slot.host == nullptr) break;  // slots are taken in order
     slot.memory_channels = memory_channels(channels);
-    slot.close_shortcut();
   }
 }
 

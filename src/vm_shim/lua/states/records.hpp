@@ -28,7 +28,7 @@ inline std::int64_t now_ns() { return read_clock_ns(CLOCK_MONOTONIC); }
 struct alignas(64) AllocatorSlot {
   // The Thread whose calls are no event, or else the slot itself: `current_thread` may be null.
   std::atomic<void*> quiet_for{nullptr};
-  // Likewise, the Thread for which nothing below asks for more than plain realloc.
+  // Likewise, the Thread for which also no sample waits, and the host is plain realloc.
   std::atomic<void*> shortcut_for{nullptr};
   // While these differ, a sample needs its functions to be named.
   std::atomic<std::uint32_t> samples_taken{0};
