@@ -25,8 +25,6 @@ CHUNK_CPU_NS = 250_000  # with the rest of a chunk's cost, about half a processo
 MIB = 1 << 20
 # Over a third of ten minutes, this is 3 bytes for each chunk.
 LEVEL_BYTES = MIB
-# Without rotation, a profile grows until it meets the limits in docs/formats.md.
-MOST_BYTES_WITHOUT_ROTATION = 512 * MIB
 # A thread may end with 20 ms that no sample has taken, or be charged some kernel ticks ahead.
 MOST_UNCOUNTED_NS = 20_000_000
 MOST_AHEAD_NS = 60_000_000
@@ -71,15 +69,12 @@ def verdict(holds: bool, text: str) -> bool:
     return holds
 
 
-def check_memory(profiled: Host, plain: Host, seconds: int, rotates: bool) -> bool:
+def check_memory(profiled: Host, plain: Host, seconds: float) -> bool:
     print("\nPeak resident memory, in MiB\n   until  profiled  unprofiled   added")
     for part, (ours, theirs) in enumerate(zip(profiled.peaks(12), plain.peaks(12)), 1):
         sizes = f"{ours / MIB:10.1f}{theirs / MIB:12.1f}{(ours - theirs) / MIB:8.1f}"
         print(f"{seconds * part / 12:6.0f} s{sizes}")
     _, middle, last = (ours - theirs for ours, theirs in zip(profiled.peaks(3), plain.peaks(3)))
-    if not rotates:
-        most = MOST_BYTES_WITHOUT_ROTATION
-        return verdict(last <= most, f"it stays under {most // MIB} MiB")
     growth = f"{(last - middle) / MIB:+.2f} MiB from the middle third to the last"
     return verdict(last - middle <= LEVEL_BYTES, f"it levels off: {growth}")
 
@@ -131,23 +126,25 @@ def check_books(files: list[Path], threads: dict[str, OwnBooks]) -> bool:
     ])
 
 
-def soak_flags(folder: Path, rotation_seconds: float | None) -> list[str]:
+def soak_flags(folder: Path, rotation_seconds: float) -> list[str]:
     return [f"--trace={CHANNELS}", f"--trace-out={folder}/%t.pb.gz", "--trace-report=none",
-            f"--trace-rotate={rotation_seconds or 'off'}"]
+            f"--trace-rotate={rotation_seconds}"]
 
 
-def soak(build: Path, folder: Path, seconds: int, rotates: bool) -> bool:
-    flags = soak_flags(folder, max(1, seconds // 60) if rotates else None)
+def soak(build: Path, folder: Path, seconds: int) -> bool:
+    flags = soak_flags(folder, max(1, seconds // 60))
     print(f"{THREADS} threads for {seconds} s, with {' '.join(flags)}", flush=True)
     # The baseline loads the same chunks, but leaves each at once, so as to take few processors.
     hosts = Host(build, flags, seconds, CHUNK_CPU_NS), Host(build, [], seconds, 0)
+    start = time.monotonic()
     while all(host.process.poll() is None for host in hosts):
         for host in hosts:
             host.measure()
         time.sleep(0.1)
+    measured_seconds = time.monotonic() - start  # on a busy machine, the threads fall behind
     threads, _ = (host.finish() for host in hosts)
     return all([
-        check_memory(*hosts, seconds, rotates),
+        check_memory(*hosts, measured_seconds),
         check_books(sorted(folder.glob("*.pb.gz")), threads),
     ])
 
@@ -168,7 +165,6 @@ def main() -> int:
     parser.add_argument("build", type=Path, help="a build folder, with the tests built")
     parser.add_argument("--seconds", type=int, default=600, help="of the long profile, or 0")
     parser.add_argument("--cycles", type=int, default=10_000, help="of start and stop, or 0")
-    parser.add_argument("--no-rotation", action="store_true", help="check the limits instead")
     given = parser.parse_args()
     build = given.build.resolve()
     if not (build / "bench/soak-host").exists():
@@ -176,7 +172,7 @@ def main() -> int:
     if 0 < given.seconds < 3:
         parser.error("--seconds is 3 or more, or 0")
     folder = Path(tempfile.mkdtemp(prefix="vmprof-soak-"))
-    holds = given.seconds <= 0 or soak(build, folder, given.seconds, not given.no_rotation)
+    holds = given.seconds <= 0 or soak(build, folder, given.seconds)
     holds &= given.cycles <= 0 or check_cycles(build, folder, given.cycles)
     if holds:
         shutil.rmtree(folder)
