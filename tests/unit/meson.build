@@ -1,5 +1,8 @@
-doctest_dep = dependency('doctest')
-# Debian ships RapidCheck without a pkg-config file.
+# Debian ships doctest and RapidCheck without pkg-config files.
+doctest_dep = declare_dependency()
+if not cpp.has_header('doctest/doctest.h') or get_option('wrap_mode') == 'forcefallback'
+  doctest_dep = dependency('doctest')
+endif
 rapidcheck_dep = cpp.find_library('rapidcheck', has_headers: 'rapidcheck.h', required: false)
 if not rapidcheck_dep.found()
   rapidcheck_dep = dependency('rapidcheck')
