@@ -2,7 +2,7 @@
  *
  * Each thread runs the script in a Lua state of its own, with its number before the arguments. It
  * then prints its own books: its name, the script's nanoseconds of CPU and of wall time, the same
- * with attaching and closing, the bytes allocated, and the number that the script returned.
+ * with attaching and ending, the bytes allocated, and the number that the script returned.
  */
 #define _GNU_SOURCE
 #include <lauxlib.h>
@@ -15,11 +15,21 @@
 enum { most_threads = 64 };
 
 typedef struct {
+  long long cpu_ns;
+  long long wall_ns;
+} Times;
+
+typedef struct {
   pthread_t thread;
   int number;
   char** script_and_arguments;
   long long allocated_bytes;
+  Times before_attach, in_script;
+  long long result;
 } Worker;
+
+/* A thread is profiled until its key of vmprof's is destroyed, which is before this later one. */
+static pthread_key_t books_key;
 
 static void fail(const char* cause) {
   fprintf(stderr, "soak-host: %s\n", cause);
@@ -31,11 +41,6 @@ static long long clock_ns(clockid_t clock) {
   clock_gettime(clock, &now);
   return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
-
-typedef struct {
-  long long cpu_ns;
-  long long wall_ns;
-} Times;
 
 static Times times_since(Times start) {
   return (Times){clock_ns(CLOCK_THREAD_CPUTIME_ID) - start.cpu_ns,
@@ -86,6 +91,13 @@ static lua_Integer run_script(lua_State* L, const Worker* worker) {
   return lua_tointeger(L, -1);
 }
 
+static void print_books(void* argument) {
+  const Worker* worker = argument;
+  const Times least = worker->in_script, most = times_since(worker->before_attach);
+  printf("soak-%d %lld %lld %lld %lld %lld %lld\n", worker->number, least.cpu_ns, least.wall_ns,
+         most.cpu_ns, most.wall_ns, worker->allocated_bytes, worker->result);
+}
+
 static void* work(void* argument) {
   Worker* worker = argument;
   char name[16];
@@ -99,16 +111,14 @@ static void* work(void* argument) {
   lua_settop(L, 0);
 
   const Times zero = {0, 0};
-  const Times before_attach = times_since(zero);
+  worker->before_attach = times_since(zero);
   if (vmprof_lua_attach(L, NULL, NULL) == VMPROF_ERROR) fail(vmprof_error());
   worker->allocated_bytes = 0;
   const Times before_script = times_since(zero);
-  const long long result = run_script(L, worker);
-  const Times least = times_since(before_script);
+  worker->result = run_script(L, worker);
+  worker->in_script = times_since(before_script);
   lua_close(L);
-  const Times most = times_since(before_attach);
-  printf("%s %lld %lld %lld %lld %lld %lld\n", name, least.cpu_ns, least.wall_ns, most.cpu_ns,
-         most.wall_ns, worker->allocated_bytes, result);
+  pthread_setspecific(books_key, worker);
   return NULL;
 }
 
@@ -119,6 +129,7 @@ int main(int argc, char** argv) {
   if (count < 1 || count > most_threads) fail("expected 1 to 64 threads, and a script");
   if (vmprof_start(profiler) == VMPROF_ERROR) fail(vmprof_error());
 
+  if (pthread_key_create(&books_key, print_books) != 0) fail("no more keys");
   Worker workers[most_threads];
   for (int i = 0; i < count; ++i) {
     workers[i] = (Worker){.number = i + 1, .script_and_arguments = argv + 2};

@@ -13,7 +13,7 @@ build_packages=(
 test_packages=(
   doctest-dev librapidcheck-dev python3-pytest python3-pytest-rerunfailures golang-go gnuplot-nox
   lua-busted lua-cqueues lua-dkjson lua-ldoc lua-penlight
-  chromium chromium-driver coz-profiler python3-selenium
+  chromium chromium-driver chromium-sandbox coz-profiler python3-selenium
   bpftrace gdb libbenchmark-dev systemtap
   bash-completion man-db zsh
   liblua5.3-dev lua5.1 lua5.3 luajit ruby-rack

@@ -58,16 +58,19 @@ def firefox(run, source_dir):
         # Not in the test's folder, whose path is too long for the socket.
         with tempfile.TemporaryDirectory() as sessions:
             def call(*words):
-                done = run(program, *words, env={"PROFILER_CLI_SESSION_DIR": sessions,
-                                                 "PROFILER_CLI_NO_SYMBOLICATE": 1})
+                for _ in range(20):  # it gives its daemon only half a second to start
+                    done = run(program, *words, env={"PROFILER_CLI_SESSION_DIR": sessions,
+                                                     "PROFILER_CLI_NO_SYMBOLICATE": 1})
+                    if "did not become ready" not in done.stdout + done.stderr:
+                        break
                 assert done.returncode == 0, done.stdout + done.stderr
                 return done.stdout
 
-            call("load", name)
             try:
+                call("load", name)
                 yield lambda *words: json.loads(call(*words, "--json"))
             finally:
-                call("stop")
+                call("stop", "--all")
 
     return load
 

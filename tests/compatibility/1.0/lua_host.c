@@ -7,7 +7,7 @@
 
 static const char script[] =
     "local function spin() for _ = 1, 100000 do end end\n"
-    "repeat spin() until profiler.report():find('spin')";
+    "repeat spin() until profiler.report():find('spin +%[')";
 
 int main(int argc, char** argv) {
   lua_State* L = luaL_newstate();
