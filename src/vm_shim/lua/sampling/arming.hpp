@@ -46,12 +46,20 @@ inline bool can_guard(const Coroutine* coroutine) {
          !is_in_finalizer(coroutine);
 }
 
-inline void arm(Coroutine* coroutine) {
-  if (is_armed(coroutine) || is_near_overflow(coroutine)) return;
-  if (!swap_if<lua_Hook>(coroutine->hook, nullptr, guard) && peek(coroutine->hook) != guard) return;
+// The first half of arming, which Lua does not notice. False if there can be no second.
+inline bool place_guard(Coroutine* coroutine) {
+  return !is_near_overflow(coroutine) &&
+         (peek(coroutine->hook) == guard || swap_if<lua_Hook>(coroutine->hook, nullptr, guard));
+}
+
+inline void enable_guard(Coroutine* coroutine) {
   swap_if(coroutine->hook_mask, 0, guard_mask);
   // The host cleared or set its hook in between.
   if (peek(coroutine->hook) != guard) swap_if(coroutine->hook_mask, guard_mask, 0);
+}
+
+inline void arm(Coroutine* coroutine) {
+  if (!is_armed(coroutine) && place_guard(coroutine)) enable_guard(coroutine);
 }
 
 // The mask may be any: a host that saves and restores hooks drops the high bit.

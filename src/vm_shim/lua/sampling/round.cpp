@@ -1,5 +1,6 @@
 #include "vm_shim/lua/sampling/round.hpp"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -17,6 +18,7 @@ namespace vmprof::lua {
 namespace {
 
 constexpr std::int64_t guard_wait_ns = 2000;
+constexpr std::int64_t settling_ns = 1500;
 constexpr int max_capture_waits = 10;
 constexpr int max_looks = 3;
 
@@ -27,11 +29,12 @@ struct SamplerScratch {
   PagedMemory pages;
   std::vector<vmprof_frame> frames;
   std::vector<Address> coroutines;
+  std::vector<Coroutine*> placed;
 };
 
 // Each look at the thread's records takes their cache lines from it, so waits do not poll them.
-void stay_away() {
-  const std::int64_t deadline_ns = now_ns() + guard_wait_ns;
+void stay_away(std::int64_t duration_ns = guard_wait_ns) {
+  const std::int64_t deadline_ns = now_ns() + duration_ns;
   while (now_ns() < deadline_ns) spin_pause();
 }
 
@@ -94,8 +97,12 @@ class Round {
     const std::int64_t now = now_ns();
     is_long_stretch_ = is_in_long_stretch(thread_, now);
     start_watching_for_events(thread_, now);
+    place_likely();
+    // Each line that has been read or written here stalls the thread where it next needs it, at a
+    // call or a return. So the guard is enabled by one store, once it is well past those.
+    if (is_running_ && !scratch_.placed.empty()) stay_away(settling_ns + now % guard_wait_ns);
     thread_.is_wanted = true;
-    arm_likely();
+    for (Coroutine* coroutine : scratch_.placed) enable_guard(coroutine);
 
     for (int look = 0; look < max_looks && !wait_for_guard(); ++look) {
       if (take_a_look()) return;
@@ -131,14 +138,19 @@ class Round {
   }
 
   // Suspended ones too: a quick coroutine may have been resumed since it was looked at.
-  void arm_likely() {
-    arm_chain();
+  void place_likely() {
+    scratch_.placed.clear();
+    const auto place = [&](Coroutine* coroutine) {
+      if (is_armed(coroutine) || !place_guard(coroutine)) return;
+      if (std::ranges::count(scratch_.placed, coroutine) == 0) scratch_.placed.push_back(coroutine);
+    };
+    for (const Chain::Link& link : scratch_.chain.links()) place(link.coroutine);
     for_each_state(thread_, [&](State& state) {
       for_each_likely_coroutine(thread_, state, [&](Coroutine* coroutine) {
         const bool is_suspended =
             peek(coroutine->status) == LUA_YIELD && peek(coroutine->call) != base_of(coroutine);
         if (coroutine == state.main || (is_suspended && peek(coroutine->global) == state.global)) {
-          arm(coroutine);
+          place(coroutine);
         }
       });
     });
