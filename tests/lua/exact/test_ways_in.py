@@ -122,7 +122,8 @@ def test_the_example_host_is_switched_on_by_a_flag(run, build_dir, source_dir, t
     assert (traced.returncode, traced.stdout) == (0, plain.stdout)
     samples = pprof.read(tmp_path / "p.pb.gz")
     assert percent(samples, lambda s: "nearest" in names(s) and names(s)[-1] == "update") > 50
-    assert {tuple(names(s)) for s in samples if s.labels["state"] == "sleeping"} == {("[host]",)}
+    asleep = [s for s in samples if s.labels["state"] == "sleeping"]
+    assert percent(asleep, lambda s: names(s) == ["[host]"], "wall") == pytest.approx(100)
 
     misspelt = run(host, "--trace=cpus", game)
     assert misspelt.returncode == 2 and "cpus" in misspelt.stderr

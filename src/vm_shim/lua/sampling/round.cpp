@@ -97,12 +97,7 @@ class Round {
     const std::int64_t now = now_ns();
     is_long_stretch_ = is_in_long_stretch(thread_, now);
     start_watching_for_events(thread_, now);
-    place_likely();
-    // Each line that has been read or written here stalls the thread where it next needs it, at a
-    // call or a return. So the guard is enabled by one store, once it is well past those.
-    if (is_running_ && !scratch_.placed.empty()) stay_away(settling_ns + now % guard_wait_ns);
-    thread_.is_wanted = true;
-    for (Coroutine* coroutine : scratch_.placed) enable_guard(coroutine);
+    arm_fairly(now);
 
     for (int look = 0; look < max_looks && !wait_for_guard(); ++look) {
       if (take_a_look()) return;
@@ -137,23 +132,37 @@ class Round {
     for (const Chain::Link& link : scratch_.chain.links()) arm(link.coroutine);
   }
 
+  void place(Coroutine* coroutine) {
+    if (std::ranges::count(scratch_.placed, coroutine) == 0 && !is_armed(coroutine) &&
+        place_guard(coroutine)) {
+      scratch_.placed.push_back(coroutine);
+    }
+  }
+
   // Suspended ones too: a quick coroutine may have been resumed since it was looked at.
-  void place_likely() {
-    scratch_.placed.clear();
-    const auto place = [&](Coroutine* coroutine) {
-      if (is_armed(coroutine) || !place_guard(coroutine)) return;
-      if (std::ranges::count(scratch_.placed, coroutine) == 0) scratch_.placed.push_back(coroutine);
-    };
-    for (const Chain::Link& link : scratch_.chain.links()) place(link.coroutine);
-    for_each_state(thread_, [&](State& state) {
-      for_each_likely_coroutine(thread_, state, [&](Coroutine* coroutine) {
-        const bool is_suspended =
-            peek(coroutine->status) == LUA_YIELD && peek(coroutine->call) != base_of(coroutine);
-        if (coroutine == state.main || (is_suspended && peek(coroutine->global) == state.global)) {
-          place(coroutine);
-        }
-      });
+  void place_likely(State& state) {
+    for_each_likely_coroutine(thread_, state, [&](Coroutine* coroutine) {
+      if (std::ranges::count(scratch_.placed, coroutine) != 0) return;
+      const Address call = peek(coroutine->call);
+      const bool has_frames = peek(coroutine->status) <= LUA_YIELD && call != 0 &&
+                              call != base_of(coroutine) && peek(coroutine->global) == state.global;
+      if (coroutine == state.main || has_frames) place(coroutine);
     });
+  }
+
+  // Each line that has been read or written here stalls the thread where it next needs it, at a
+  // call or a return. So the guard is enabled by one store, once the thread is well past those.
+  void arm_fairly(std::int64_t now) {
+    scratch_.placed.clear();
+    for (const Chain::Link& link : scratch_.chain.links()) place(link.coroutine);
+    for_each_state(thread_, [&](State& state) { place_likely(state); });
+    if (is_running_ && !scratch_.placed.empty()) stay_away(settling_ns + now % guard_wait_ns);
+    thread_.is_wanted = true;
+    // Among many coroutines, only the last one resumed is likely, and that may be another by now.
+    for_each_state(thread_, [&](State& state) {
+      if (!state.coroutines.is_small()) place_likely(state);
+    });
+    for (Coroutine* coroutine : scratch_.placed) enable_guard(coroutine);
   }
 
   bool wait_for_guard() {
