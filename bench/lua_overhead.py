@@ -105,4 +105,4 @@ def main(build: Path, round_count: int, jobs: list[str]) -> None:
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    main(Path(sys.argv[1]).resolve(), int((sys.argv[2:] or ["30"])[0]), sys.argv[3:] or JOBS)
+    main(Path(sys.argv[1]).resolve(), int((sys.argv[2:] or ["60"])[0]), sys.argv[3:] or JOBS)
