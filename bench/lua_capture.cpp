@@ -90,7 +90,7 @@ int print_costs(lua_State* L) {
 
 }  // namespace
 
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape): a benchmark may end that way
   lua_State* L = luaL_newstate();
   vmprof_configure(vmprof_lua_profiler(), "--trace --trace-report=none");
   if (vmprof_lua_attach(L, nullptr, nullptr) != VMPROF_OK) return 1;

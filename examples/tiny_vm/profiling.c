@@ -78,7 +78,7 @@ bool start_profiling(Vm* vm, int* argc, char** argv) {
                                .describe_instruction = describe_instruction,
                                .read_frame = read_frame,
                                .request = on_request};
-  if (!(vm->profiler = vmprof_new(&callbacks))) return false;
+  vm->profiler = vmprof_new(&callbacks); /* if NULL, taking the flags fails */
   vmprof_hide_code(vm->profiler, (uintptr_t)interpreter_start, (uintptr_t)interpreter_end - 1);
   if (vmprof_take_flags(vm->profiler, argc, argv, NULL) == VMPROF_ERROR) return false;
   if (vmprof_start(vm->profiler) == VMPROF_ERROR) return false;

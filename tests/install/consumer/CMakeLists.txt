@@ -1,7 +1,7 @@
 # vm.c is the embedding guide's program, which the test adds.
 cmake_minimum_required(VERSION 3.16)
 project(consumer C)
-find_package(vmprof 0.1 REQUIRED)
+find_package(vmprof 1.0 REQUIRED)
 find_package(Lua 5.4 REQUIRED)
 
 foreach(suffix "" -static)
