@@ -1,5 +1,7 @@
 #include "vmprof/profile/sample_set.hpp"
 
+#include <cstring>
+
 #include "vmprof/profile/arithmetic.hpp"
 
 namespace vmprof {
@@ -75,8 +77,11 @@ std::size_t SampleSet::memory_bytes() const {
 
 bool SampleSet::holds(StackId id, const Callstack& callstack) const {
   const Callstack stored = stack(id);
+  const std::size_t size = stored.callers.size_bytes();
+  // Not std::equal, which libstdc++ 12 runs an element at a time for enums.
   return stored.leaf == callstack.leaf && stored.labels == callstack.labels &&
-         std::ranges::equal(std::as_bytes(stored.callers), std::as_bytes(callstack.callers));
+         size == callstack.callers.size_bytes() &&
+         (size == 0 || std::memcmp(stored.callers.data(), callstack.callers.data(), size) == 0);
 }
 
 // In both insertions a row's storage comes before the row, so that running out of memory leaves a
