@@ -92,14 +92,15 @@ def rate_reached(command: list[str], build: Path, job: str) -> float:
 
 def main(build: Path, round_count: int, jobs: list[str]) -> None:
     rounds = {job: [run_round(build, job) for _ in range(round_count)] for job in jobs}
-    print_header("", *(f"`{job}`" for job in jobs), "lowest rate")
+    print_header("", *(f"`{job}`" for job in jobs))
     for name, command in list(variants(build, "objects").items())[1:]:
         cells = [
             slowdown([ratios[name] for ratios in rounds[job]]) if name in rounds[job][0] else ""
             for job in jobs
         ]
-        rates = [rate_reached(command, build, job) for job in jobs if "cpu" in name]
-        print_row([name, *cells, f"{min(rates):.0f} Hz" if rates else ""])
+        print_row([name, *cells])
+        if "cpu" in name:
+            print_row(["its rate", *(f"{rate_reached(command, build, j):.0f} Hz" for j in jobs)])
 
 
 if __name__ == "__main__":

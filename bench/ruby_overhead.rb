@@ -53,7 +53,12 @@ JOBS.each do |title, job|
   end
   profilers.each_key.drop(1).each do |name|
     ratios = rounds.map { |round| round[name] / round["plain"] }.sort
-    percent = 100 * (ratios[ratios.size / 2] - 1)
-    puts format("%<title>-8s %<percent>+6.1f%%  %<name>s", title:, percent:, name:)
+    low, percent, high = [1, 2, 3].map { |quarter| 100 * (ratios[ratios.size * quarter / 4] - 1) }
+    error = 0.93 * (high - low) / Math.sqrt(ratios.size)
+    puts "#{title.ljust(8)} #{format("%<percent>+6.1f%% ±%<error>.1f", percent:, error:)}  #{name}"
+  end
+  vmprof("cpu").call do
+    20.times { job.call }
+    puts "#{title.ljust(8)} vmprof cpu reached #{Vmprof.report[/[\d,]+ Hz/]}"
   end
 end
