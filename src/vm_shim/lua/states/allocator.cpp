@@ -144,7 +144,7 @@ void wrap(State& state) {
   };
   auto* const slot = std::ranges::find_if(slots, is_usable);
   if (slot == slots.end()) throw std::length_error("more than 1024 Lua states are attached");
-  if (state.slot != nullptr && state.slot->state == &state) state.slot->state = nullptr;
+  // The state keeps its earlier slots, so that it is noticed if the host puts one back.
   slot->host = host;
   slot->host_is_plain_realloc = host == calibration().plain_allocator;
   slot->coroutine_bytes = calibration().coroutine_bytes;
@@ -178,6 +178,15 @@ void track_allocations(State& state, bool is_wrapper_reached) {
   state.coroutines = list_coroutines(state);
   if (!is_wrapper_reached) wrap(state);
   state.trusted_allocator = state.global->allocate;
+}
+
+void release_slots(const State& state) {
+  for (AllocatorSlot& slot : slots) {
+    if (slot.host == nullptr) break;  // slots are taken in order
+    if (slot.state != &state) continue;
+    slot.state = nullptr;
+    slot.want_attention();
+  }
 }
 
 bool reaches_wrapper(State& state) {

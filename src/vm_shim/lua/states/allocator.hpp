@@ -19,4 +19,7 @@ bool reaches_wrapper(State& state);
 // The callback of vmprof_vm.
 void watch_memory(void* context, std::uint32_t channels);
 
+// For a state that is closing. Under the world's lock.
+void release_slots(const State& state);
+
 }  // namespace vmprof::lua

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "vm_shim/lua/states/allocator.hpp"
+
 namespace vmprof::lua {
 namespace {
 
@@ -105,7 +107,7 @@ void World::remove(State& state) {
   std::erase(states_, &state);
   std::erase(registries_, state.global->registry.payload);
   const Edit edit(state);
-  state.slot->state = nullptr;
+  release_slots(state);
   state.coroutines = {};
   state.global = nullptr;
   spare_states_.push_back(&state);
