@@ -8,7 +8,6 @@
 #include "vm_shim/lua/states/debug_library.hpp"
 #include "vm_shim/lua/vm/calibration.hpp"
 #include "vm_shim/lua_common/callbacks.hpp"
-#include "vm_shim/lua_common/retainers/walks.hpp"
 #include "vm_shim/lua_common/vm/own_code.hpp"
 
 namespace vmprof::lua {

@@ -1,7 +1,6 @@
 #include "vm_shim/lua_common/shim.hpp"
 
 #include "vm_shim/lua_common/callbacks.hpp"
-#include "vm_shim/lua_common/retainers/walks.hpp"
 #include "vm_shim/lua_common/vm/own_code.hpp"
 #include "vm_shim/luajit/sampling/interruption.hpp"
 #include "vm_shim/luajit/sampling/round.hpp"

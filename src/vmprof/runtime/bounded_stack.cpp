@@ -4,7 +4,9 @@
 
 namespace vmprof {
 
-BoundedStack::BoundedStack(std::uint32_t depth) : depth_(depth), frames_(depth + max_extra_frames) {
+BoundedStack::BoundedStack(std::uint32_t depth)
+    : depth_(depth),
+      frames_(std::make_unique_for_overwrite<vmprof_frame[]>(depth + max_extra_frames)) {
   label_sets_.reserve(max_label_sets);
   clear();
 }
@@ -21,7 +23,7 @@ void BoundedStack::push(std::span<const vmprof_frame> frames) {
     return frame.kind == VMPROF_FRAME_OMITTED || frame.kind == VMPROF_FRAME_LABELS;
   };
   if (frames.size() <= depth_ - size_ && std::ranges::none_of(frames, is_marker)) {
-    std::ranges::copy(frames, frames_.begin() + size_);
+    std::ranges::copy(frames, frames_.get() + size_);
     size_ += static_cast<std::uint32_t>(frames.size());
     return;
   }
@@ -42,16 +44,16 @@ void BoundedStack::push(std::span<const vmprof_frame> frames) {
 }
 
 std::span<const vmprof_frame> BoundedStack::finish() {
-  auto end = frames_.begin() + size_;
+  vmprof_frame* end = frames_.get() + size_;
   if (omitted_ > 0) {
-    const auto middle = frames_.begin() + middle_;
-    if (size_ == depth_) std::rotate(middle, frames_.begin() + next_, end);
+    vmprof_frame* middle = frames_.get() + middle_;
+    if (size_ == depth_) std::rotate(middle, frames_.get() + next_, end);
     std::copy_backward(middle, end, end + 1);
     *middle = {nullptr, omitted_, VMPROF_FRAME_OMITTED, 0};
     ++end;
   }
   end = std::copy(label_sets_.begin(), label_sets_.end(), end);
-  return {frames_.begin(), end};
+  return {frames_.get(), end};
 }
 
 }  // namespace vmprof

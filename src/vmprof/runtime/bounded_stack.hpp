@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -28,7 +29,8 @@ class BoundedStack {
  private:
   std::uint32_t depth_;
   // The inner half in order; then the outer half as a circle, whose oldest frame is at `next_`.
-  std::vector<vmprof_frame> frames_;
+  // It is left uninitialized, so that a thread pays only for the pages that its stacks fill.
+  std::unique_ptr<vmprof_frame[]> frames_;
   std::vector<vmprof_frame> label_sets_;
   std::uint32_t size_ = 0;
   std::uint32_t middle_ = 0;  // where the outer half starts

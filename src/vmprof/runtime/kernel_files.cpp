@@ -54,12 +54,15 @@ std::string read_here(const std::string& path) {
   return text;
 }
 
-// Empty in a new pid namespace that kept the old /proc, where our ids would name strangers.
-std::string task_file_path(pid_t tid, const char* name) {
+// It has not in a new pid namespace that kept the old /proc, where our ids would name strangers.
+bool proc_has_our_ids() {
   std::array<char, 16> link{};
-  const bool is_ours = readlink("/proc/self", link.data(), link.size() - 1) > 0 &&
-                       parse_number<pid_t>(link.data()) == getpid();
-  return is_ours ? "/proc/self/task/" + std::to_string(tid) + "/" + name : "";
+  return readlink("/proc/self", link.data(), link.size() - 1) > 0 &&
+         parse_number<pid_t>(link.data()) == getpid();
+}
+
+std::string task_file_path(pid_t tid, const char* name) {
+  return "/proc/self/task/" + std::to_string(tid) + "/" + name;
 }
 
 }  // namespace
@@ -74,6 +77,8 @@ OpenTaskFiles::~OpenTaskFiles() {
 }
 
 std::string OpenTaskFiles::read(pid_t tid, const char* name) {
+  if (!has_seen_our_ids_ && !proc_has_our_ids()) return {};
+  has_seen_our_ids_ = true;
   auto* entry = std::ranges::find_if(
       entries_, [&](const Entry& each) { return each.tid == tid && each.name == name; });
   if (entry == entries_.end()) {
@@ -88,8 +93,7 @@ std::string OpenTaskFiles::read(pid_t tid, const char* name) {
 
 std::string read_task_file(pid_t tid, const char* name) {
   if (open_task_files != nullptr) return open_task_files->read(tid, name);
-  const std::string path = task_file_path(tid, name);
-  return path.empty() ? "" : read_kernel_file(path);
+  return proc_has_our_ids() ? read_kernel_file(task_file_path(tid, name)) : "";
 }
 
 std::string read_kernel_file(const std::string& path) {

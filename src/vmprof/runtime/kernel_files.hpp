@@ -34,6 +34,7 @@ class OpenTaskFiles {
 
   std::array<Entry, 48> entries_{};
   std::size_t next_to_replace_ = 0;
+  bool has_seen_our_ids_ = false;  // in /proc; a process never changes its pid namespace
 };
 
 void rest_kernel_file_reader();

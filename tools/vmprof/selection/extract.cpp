@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -74,16 +75,14 @@ class PartCopier {
     const bool is_cpu_only = cpu_ && values_.size() == 2 && part_.find_sample_type("samples");
     if (is_cpu_only ? values_[*cpu_] == 0 : is_all_zero(values_)) return std::nullopt;
     if (extract_.hidden.empty()) return translate_.add(id, values_);
-    const Site site = from_.samples().site(id);
-    const Callstack stack = from_.samples().stack(site.stack);
-    std::vector<LocationId> frames{site.leaf};
-    frames.insert(frames.end(), stack.callers.begin(), stack.callers.end());
+    std::vector<LocationId> frames;
+    const LabelSetId labels = from_.samples().map_frames(id, std::identity(), frames);
     std::erase_if(frames, [&](LocationId frame) {
       return extract_.hidden[index_of(from_.location(frame).function)];
     });
     translate_.in_place(frames);
     if (frames.empty()) frames.push_back(part_.placeholder("[hidden]"));
-    return part_.add(frames, translate_(stack.labels), values_);
+    return part_.add(frames, translate_(labels), values_);
   }
 
   void add_span(Span span, std::optional<SiteId> site) {

@@ -80,7 +80,7 @@ using namespace shim;
 template <typename Function>
 class Entry {
  public:
-  constexpr explicit Entry(Function function) : function_(function) {}
+  constexpr explicit Entry(Function function) noexcept : function_(function) {}
   operator Function() const { return function_; }
   [[nodiscard]] Function load() const { return function_; }
   void store(Function function) { function_ = function; }

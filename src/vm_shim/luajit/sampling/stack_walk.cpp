@@ -200,11 +200,9 @@ vmprof_allocation describe_allocation(Thread& thread) {
     all.insert(all.end(), more.begin(), more.end());
   };
   const Processor processor{.stack = address_of(__builtin_frame_address(0))};
-  thread.is_busy = true;
   StackWalk walk(thread, *thread.scratch, processor, {append, &frames});
   bool is_whole = false;
   guarded([&] { is_whole = walk.run(); });
-  thread.is_busy = false;
   if (!is_whole) frames.assign(1, {nullptr, 0, no_function, 0});
   vmprof_allocation allocation{};
   allocation.frames = frames.data();

@@ -79,6 +79,13 @@ void end_with_main_stack(State& state, const void* block) {
                                        : state.host(context, block, old_size, size);
 }
 
+template <typename Work>
+void while_busy(Thread& thread, Work work) {
+  thread.is_busy = true;
+  guarded(work);
+  thread.is_busy = false;
+}
+
 [[gnu::noinline]] void* allocate_sampled(void* context, void* block, std::size_t old_size,
                                          std::size_t size, State& state) {
   Thread& thread = *current_thread;
@@ -88,13 +95,11 @@ void end_with_main_stack(State& state, const void* block) {
   }
   // First, since the block may be the stack itself.
   vmprof_allocation allocation{};
-  guarded([&] { allocation = describe_allocation(thread); });
+  while_busy(thread, [&] { allocation = describe_allocation(thread); });
   allocation.struct_size = sizeof allocation;
   allocation.address = forward(context, block, old_size, size, state);
   // If the block was the stack, the coroutine points at freed memory until this returns.
-  thread.is_busy = true;
-  vmprof_allocation_commit(profiler, thread.mutator, &allocation);
-  thread.is_busy = false;
+  while_busy(thread, [&] { vmprof_allocation_commit(profiler, thread.mutator, &allocation); });
   return allocation.address;
 }
 

@@ -36,6 +36,20 @@ GElf_Phdr find_segment(Elf* elf, std::uint32_t type) {
   return {};
 }
 
+struct Section {
+  Elf_Scn* handle;
+  GElf_Shdr header;
+};
+
+std::vector<Section> sections_of(Elf* elf) {
+  std::vector<Section> sections;
+  for (Elf_Scn* next = nullptr; (next = elfutils().elf_nextscn(elf, next)) != nullptr;) {
+    sections.push_back({next, {}});
+    elfutils().gelf_getshdr(next, &sections.back().header);
+  }
+  return sections;
+}
+
 }  // namespace
 
 ElfFile::ElfFile(const std::string& path) : path_(path) {
@@ -94,9 +108,7 @@ GElf_Shdr ElfFile::section(std::string_view name) const {
   const Elfutils& lib = elfutils();
   std::size_t names = 0;
   if (!elf_ || lib.elf_getshdrstrndx(get(), &names) != 0) return {};
-  for (Elf_Scn* section = nullptr; (section = lib.elf_nextscn(get(), section)) != nullptr;) {
-    GElf_Shdr header{};
-    lib.gelf_getshdr(section, &header);
+  for (const auto& [section, header] : sections_of(get())) {
     const char* own_name = lib.elf_strptr(get(), names, header.sh_name);
     if (own_name != nullptr && own_name == name) return header;
   }
@@ -105,9 +117,7 @@ GElf_Shdr ElfFile::section(std::string_view name) const {
 
 void ElfFile::read_symbols() {
   const Elfutils& lib = elfutils();
-  for (Elf_Scn* section = nullptr; (section = lib.elf_nextscn(get(), section)) != nullptr;) {
-    GElf_Shdr header{};
-    lib.gelf_getshdr(section, &header);
+  for (const auto& [section, header] : sections_of(get())) {
     if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) continue;
     Elf_Data* data = lib.elf_getdata(section, nullptr);
     GElf_Sym symbol{};
