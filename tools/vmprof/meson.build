@@ -85,54 +85,6 @@ viewers_lib = static_library(
   dependencies: input_dep,
 )
 
-# The commands that follow a running program, but for their use of HTTP.
-live_lib = static_library(
-  'vmprof-live',
-  'live/client_socket.cpp',
-  'live/distinct_addresses.cpp',
-  'live/endpoints.cpp',
-  'live/file_pattern.cpp',
-  'live/follower.cpp',
-  'live/growing_stream.cpp',
-  'live/process_change.cpp',
-  'live/process_follower.cpp',
-  'live/recent_changes.cpp',
-  'live/screen.cpp',
-  'live/top_command.cpp',
-  'live/top_view.cpp',
-  'live/watched_file.cpp',
-  override_options: joined_sources,
-  link_with: viewers_lib,
-  dependencies: input_dep,
-)
-
-push_lib = static_library(
-  'vmprof-push',
-  'push/backlog.cpp',
-  'push/destination.cpp',
-  'push/interval_tally.cpp',
-  'push/ledger.cpp',
-  'push/push_command.cpp',
-  'push/push_message.cpp',
-  'push/pushed_file.cpp',
-  'push/pushed_files.cpp',
-  override_options: joined_sources,
-  link_with: live_lib,
-  dependencies: input_dep,
-)
-
-probes_lib = static_library(
-  'vmprof-probes',
-  'probes/header_emitter.cpp',
-  'probes/probe_selection.cpp',
-  'probes/probes_command.cpp',
-  'probes/provider_reader.cpp',
-  'probes/script_emitters.cpp',
-  'probes/yaml_documents.cpp',
-  override_options: joined_sources,
-  dependencies: [input_dep, dependency('yaml-cpp', version: '>= 0.7', include_type: 'system')],
-)
-
 # CLI11 and httplib are slow to optimize, and nothing in the two executables' own files is hot.
 cold_code = joined_sources + (get_option('optimization') in ['2', '3'] ? 'optimization=1' : [])
 
@@ -163,15 +115,43 @@ recorder_lib = static_library(
   dependencies: model_dep,
 )
 
-clients_lib = static_library(
-  'vmprof-clients',
+# The other commands, but for their use of HTTP.
+commands_lib = static_library(
+  'vmprof-commands',
   'control/control_commands.cpp',
   'control/gathering.cpp',
   'control/stacks_text.cpp',
   'control/unit.cpp',
-  override_options: cold_code,
+  'live/client_socket.cpp',
+  'live/distinct_addresses.cpp',
+  'live/endpoints.cpp',
+  'live/file_pattern.cpp',
+  'live/follower.cpp',
+  'live/growing_stream.cpp',
+  'live/process_change.cpp',
+  'live/process_follower.cpp',
+  'live/recent_changes.cpp',
+  'live/screen.cpp',
+  'live/top_command.cpp',
+  'live/top_view.cpp',
+  'live/watched_file.cpp',
+  'probes/header_emitter.cpp',
+  'probes/probe_selection.cpp',
+  'probes/probes_command.cpp',
+  'probes/provider_reader.cpp',
+  'probes/script_emitters.cpp',
+  'probes/yaml_documents.cpp',
+  'push/backlog.cpp',
+  'push/destination.cpp',
+  'push/interval_tally.cpp',
+  'push/ledger.cpp',
+  'push/push_command.cpp',
+  'push/push_message.cpp',
+  'push/pushed_file.cpp',
+  'push/pushed_files.cpp',
+  override_options: joined_sources + smaller_code,
   link_with: [recorder_lib, viewers_lib],
-  dependencies: model_dep,
+  dependencies: [input_dep, dependency('yaml-cpp', version: '>= 0.7', include_type: 'system')],
 )
 
 vmprof_tools = executable(
@@ -184,7 +164,7 @@ vmprof_tools = executable(
   'push/pyroscope_client.cpp',
   'refusal.cpp',
   override_options: cold_code,
-  link_with: [clients_lib, push_lib, live_lib, viewers_lib, probes_lib, vms_lib],
+  link_with: [commands_lib, viewers_lib, vms_lib],
   dependencies: [
     input_dep,
     dependency('CLI11', include_type: 'system'),
