@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # tools/setup.sh sets $root.
+# shellcheck shell=bash disable=SC2154 # tools/setup.sh sets $root, and .ci/run the rest.
 # Cross-compiles for AArch64, and runs tests in an emulator.
 
 arm64_folder=$root/build-arm64-packages
@@ -38,16 +38,21 @@ as_aarch64() {
     "$root/build-qemu/usr/libexec/qemu-binfmt/aarch64-binfmt-P" "$@"
 }
 
-# test_on_aarch64 ARGUMENT_OF_MESON_TEST...
-# The build is optimized, since unoptimized C++ takes longer to emulate than it saves in compiling.
-test_on_aarch64() {
-  install_for_testing
+install_for_aarch64() {
   install_packages g++-aarch64-linux-gnu
   # Installing it would register the emulator for the whole machine.
   unpack_packages "$root/build-qemu" qemu-user-static
   unpack_arm64_packages
+}
+
+# test_on_aarch64 ARGUMENT_OF_MESON_TEST...
+# The build is optimized a little, since unoptimized C++ takes longer to emulate than it saves in
+# compiling.
+test_on_aarch64() {
+  install_for_testing
+  install_for_aarch64
   [[ -f build-aarch64/build.ninja ]] ||
     as_aarch64 meson setup build-aarch64 --cross-file .ci/aarch64.ini -Dtests=enabled \
-      -Dlua_versions=5.4 -Dcpp_args=-Wno-psabi
-  as_aarch64 meson test -C build-aarch64 --print-errorlogs --timeout-multiplier 3 "$@"
+      -Dlua_versions=5.4 -Doptimization=1 -Dcpp_args=-Wno-psabi
+  as_aarch64 meson test -C build-aarch64 "${slow_test_options[@]}" "$@"
 }

@@ -21,34 +21,8 @@ def build(source, folder, *options, env=None):
 
 
 @pytest.fixture(scope="session")
-def repository(source_dir, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("repository")
-    output_of("git", "clone", source_dir, folder)
-    return folder
-
-
-@pytest.fixture(scope="session")
-def release(repository, tmp_path_factory):
-    """The unpacked tarball."""
-    folder = tmp_path_factory.mktemp("release")
-    output_of("meson", "setup", folder / "build", repository)
-    output_of("meson", "dist", "-C", folder / "build", "--no-tests", "--formats=gztar")
-    [tarball] = folder.glob("build/meson-dist/*.tar.gz")
-    shutil.unpack_archive(tarball, folder)
-    return folder / tarball.name.removesuffix(".tar.gz")
-
-
-def install(release, folder, *options):
-    build(release, folder / "build", f"--prefix={folder}/prefix", "-Dexamples=disabled",
-          *(f"-D{option}" for option in ONE_SHIM), *options)
-    output_of("meson", "install", "-C", folder / "build")
-    shutil.rmtree(folder / "build")
-    return folder / "prefix"
-
-
-@pytest.fixture(scope="session")
-def prefix(release, tmp_path_factory):
-    return install(release, tmp_path_factory.mktemp("installed"))
+def prefix(built):
+    return built / "prefix"
 
 
 @pytest.fixture
@@ -145,7 +119,11 @@ def test_a_wrap_can_leave_the_profiler_out(consumer, repository, code_in):
 
 @pytest.fixture(scope="session")
 def disabled_prefix(release, tmp_path_factory):
-    return install(release, tmp_path_factory.mktemp("disabled"), "-Dprofiler=false")
+    folder = tmp_path_factory.mktemp("disabled")
+    build(release, folder / "build", f"--prefix={folder}/prefix", "-Dexamples=disabled",
+          "-Dprofiler=false")
+    output_of("meson", "install", "-C", folder / "build")
+    return folder / "prefix"
 
 
 @pytest.mark.parametrize("builder", BUILDERS)

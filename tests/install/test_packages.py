@@ -9,13 +9,11 @@ SPIN_LUA = "local function spin() for _ = 1, 3e7 do end end spin()"
 SPIN_RUBY = "def spin = 5_000_000.times { nil }\nspin"
 
 
-@pytest.fixture
-def checkout(source_dir, tmp_path):
-    output_of("git", "clone", source_dir, tmp_path / "checkout")
+@pytest.fixture(autouse=True)
+def scripts(tmp_path):
     (tmp_path / "app.lua").write_text(SPIN_LUA)
     (tmp_path / "app.rb").write_text(SPIN_RUBY)
     (tmp_path / "own.lua").write_text(f"require('vmprof').start() {SPIN_LUA}")
-    return tmp_path / "checkout"
 
 
 def with_only_path(folder, *command, cwd, **variables):
@@ -23,13 +21,8 @@ def with_only_path(folder, *command, cwd, **variables):
     return output_of("env", "-i", f"PATH={folder}:/usr/bin:/bin", *settings, *command, cwd=cwd)
 
 
-def test_the_debian_packages(checkout, tmp_path):
-    # These save time, and change nothing in the packaging. With no optimizing at all, the archive
-    # would have so many sections that lintian would take minutes to read it.
-    options = {"DEB_BUILD_OPTIONS": "noautodbgsym", "DEB_CXXFLAGS_APPEND": "-O1 -g0"}
-    output_of("dpkg-buildpackage", "--build=binary", "--no-sign", cwd=checkout, env=options)
-    shutil.rmtree(checkout)
-    packages = sorted(tmp_path.glob("*.deb"))
+def test_the_debian_packages(built, tmp_path):
+    packages = sorted(built.glob("*.deb"))
     assert [package.name.split("_")[0] for package in packages] == [
         "libvmprof-dev", "libvmprof1", "vmprof"]
     output_of("lintian", "--fail-on=error,warning", *packages)
@@ -51,11 +44,13 @@ def test_the_debian_packages(checkout, tmp_path):
                                     cwd=tmp_path)
 
 
-def test_the_rock(checkout, tmp_path):
+def test_the_rock(source_dir, tmp_path):
     def luarocks(tree, *words, cwd=tmp_path):
         output_of("luarocks", "--lua-version=5.4", f"--tree={tmp_path / tree}", *words,
                   cwd=cwd, env={"CXXFLAGS": "-O0"})
 
+    checkout = tmp_path / "checkout"
+    output_of("git", "clone", source_dir, checkout)
     luarocks("built", "make", "--deps-mode=none", cwd=checkout)
     luarocks("built", "pack", "vmprof")
     shutil.rmtree(checkout)
