@@ -245,6 +245,25 @@ TEST_CASE_FIXTURE(Handshake, "an older sample never stands for one that was not 
   CHECK(cpu()["second"] > 100);
 }
 
+TEST_CASE_FIXTURE(Handshake, "samples that are named during another's collection make room") {
+  const std::vector<vmprof_frame> deep(256, first.at());
+  const auto rounds = static_cast<std::int64_t>(SampleStore::max_pending_frames / 4);
+  std::int64_t taken = 0;
+  store.begin_collection(nullptr);
+  for (; taken * std::min<std::int64_t>(256, depth) < rounds * 8; ++taken) {
+    request();
+    REQUIRE(vmprof_sample_begin(&mutator) != 0);
+    vmprof_sample_push(&mutator, deep.data(), deep.size());
+    vmprof_sample_commit(&mutator, nullptr);
+    mutator.begin_collecting(vm, VMPROF_GC_MARK, {});
+    store.begin_collection(&mutator);
+    store.end_collection(&mutator);
+    mutator.end_collecting(vm, {});
+  }
+  store.end_collection(nullptr);
+  CHECK(lost("never named") == 0);
+}
+
 TEST_CASE_FIXTURE(Handshake, "a repeat is a sample, even while the first waits to be named") {
   vm.names_on_request = 1;
   sample({first.at()});

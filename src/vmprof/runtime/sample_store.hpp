@@ -2,7 +2,8 @@
 //
 // One lock covers reading the rings, naming, marking and the profile. So a cell is never named
 // while it is being marked, and every cell that a sample holds is in a ring or in `pending_`.
-// Nothing that blocks is done under it: source lines and native frames come from other threads.
+// Source lines and native frames come from other threads. Only source_line() waits for one under
+// the lock, and briefly.
 #pragma once
 
 #include <pthread.h>

@@ -44,7 +44,10 @@ void SampleStore::name_pending_of(Mutator& mutator) {
   forget_locked(nullptr);  // what they have freed may be in its heap by now
   const auto is_own = [&](const Pending& pending) { return pending.track == own->second; };
   for (Pending& pending : pending_) {
-    if (is_own(pending)) name_or_lose(pending);
+    if (!is_own(pending)) continue;
+    pending_frames_ -= pending.sample.frames.size() + 1;
+    pending_words_ -= pending.sample.native_words.size();
+    name_or_lose(pending);
   }
   std::erase_if(pending_, is_own);
   for (std::size_t i = 0; i < pending_.size(); ++i) {
