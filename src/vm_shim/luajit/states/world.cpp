@@ -195,7 +195,11 @@ void World::end_thread(Thread& thread) {
   allocating_state = nullptr;
   vmprof_detach(profiler_, thread.mutator);
   thread.mutator = nullptr;
+  thread.skipped_ns = 0;
   const std::scoped_lock lock(lock_);
+  // A later thread may be given the same stack, and must not be taken for this one.
+  thread.stack = {};
+  thread.has_used_other_stack = false;
   spare_threads_.push_back(&thread);
 }
 
