@@ -54,6 +54,15 @@ def test_changes_are_ranked(ask, simulate):
     assert text.endswith("Beyond the noise: 2 functions are slower; 1 function is faster.\n")
 
 
+def test_an_error_names_the_folder_of_a_rotated_run(run, vmprof, simulate, tmp_path):
+    simulate("old/whole")
+    for part in (1, 2):
+        invented_profile.write(tmp_path / f"old/part{part}", [([MAIN], [1], {})], TYPES[:1],
+                               ["#vmprof.rotation.id=7", f"#vmprof.rotation.part={part}"])
+    failed = run(vmprof, "diff", "old", simulate("new"), "--type=cpu")
+    assert "old has no cpu, unlike the other runs" in failed.stderr
+
+
 def test_a_regression_of_a_tenth_fails_a_lower_threshold_only(run, vmprof, simulate):
     files = simulate("old"), simulate("new", sift=1.1)
     failed = run(vmprof, "diff", *files, "--fail-above=5")

@@ -61,6 +61,22 @@ def test_a_span_is_blamed_only_for_its_own_coroutine(recorded, ask, script,
     assert spans_of(ask("report", "p.pb.gz").stdout) == spans
 
 
+def test_the_advice_on_further_zones_lists_them_all(recorded, script):
+    source = script("""
+        local vmprof = require "vmprof"
+        for number = 1, 22 do
+          for turn = 1, 30 do
+            local zone <close> = vmprof.zone("zone" .. number)
+            if turn == 30 then work.spin(0.02) end
+          end
+        end""", "script.lua")
+    brief = recorded(CHANNELS, "--trace-slow=10", "--", "lua5.4", source).stderr
+    flag = re.search(r"had slow spans; (\S+) lists them", brief)[1]
+    assert flag == "--trace-report=22,3,5"
+    whole = recorded(CHANNELS, "--trace-slow=10", flag, "--", "lua5.4", source).stderr
+    assert whole.count("Spans of zone") == 22
+
+
 def test_threads_keep_their_spans_apart(recorded, script):
     source = RUBY_FIBERS.partition("victim =")[0] + """
 def query = sleep(0.6)

@@ -55,10 +55,13 @@ std::set<std::string> notes_on_sharing(const Options& capture, const Options& se
     }
   }
   const Options usual;
-  if ((capture.rate_hz != usual.rate_hz && capture.rate_hz != session.rate_hz) ||
-      (capture.depth != usual.depth && capture.depth != session.depth) ||
-      (!capture.fold.empty() && capture.fold != session.fold)) {
-    notes.insert(shared + "decides the rate, the depth and what is folded.");
+  const auto is_overruled = [&](auto flag) {
+    return capture.*flag != usual.*flag && capture.*flag != session.*flag;
+  };
+  if (is_overruled(&Options::rate_hz) || is_overruled(&Options::budget_percent) ||
+      is_overruled(&Options::sample_bytes) || is_overruled(&Options::depth) ||
+      is_overruled(&Options::fold)) {
+    notes.insert(shared + "decides the rates, the budget, the depth and what is folded.");
   }
   return notes;
 }
@@ -150,7 +153,7 @@ Profile Profiler::take_capture(vmprof_cell cell) {
   std::optional<Profile> profile;
   lock.lock();
   store_.with_captures([&](Captures& open, Aggregator* aggregator) {
-    if (aggregator == nullptr) throw Error("the profile that the capture shared has failed");
+    if (aggregator == nullptr) throw std::bad_alloc();
     profile.emplace(open.close(cell, aggregator->profile()));
   });
   return std::move(profile).value();

@@ -260,7 +260,7 @@ std::string render_slowest_spans(const ReportContext& context) {
   }
   if (shown <= most_zones) return text;
   return text + "\n  " + count_of(static_cast<std::int64_t>(shown - most_zones), "more zone") +
-         " had slow spans; --trace-report=20,3,5 lists up to 20.\n";
+         " had slow spans; --trace-report=" + std::to_string(shown) + ",3,5 lists them.\n";
 }
 
 }  // namespace vmprof

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "vmprof/io/terminal_text.hpp"
+#include "vmprof/profile/memory_names.hpp"
 
 namespace vmprof {
 
@@ -43,7 +44,8 @@ namespace {
 std::int64_t samples_in(const Profile& profile) {
   std::int64_t samples = 0;
   for (std::size_t type = 0; type < profile.sample_types().size(); ++type) {
-    if (profile.sample_types()[type].name.ends_with("samples")) samples += profile.total(type);
+    const std::string& name = profile.sample_types()[type].name;
+    if (name == "samples" || name == alloc_types.samples) samples += profile.total(type);
   }
   return samples;
 }

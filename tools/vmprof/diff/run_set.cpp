@@ -179,7 +179,7 @@ RunSet::RunSet(const std::string& path, const ProfileRequest& request) {
   read_each(expand_folders({&path, 1}), folded_unit(request.folded_unit), take);
   std::optional<ProfileSum> merged;
   for (auto& [file, sum] : sums) {
-    Run& run = runs_.emplace_back(Run{file, std::move(sum).take()});
+    Run& run = runs_.emplace_back(Run{file, file.empty() ? path : file, std::move(sum).take()});
     request.mark_own_code(run.profile);
     if (request.selection != Selection()) {
       Profile selected = select(run.profile, request.selection);
@@ -187,7 +187,7 @@ RunSet::RunSet(const std::string& path, const ProfileRequest& request) {
         why_empty_ = explain_empty(run.profile, request.selection);
       run.profile = std::move(selected);
     }
-    merge_into(merged, run.path, run.profile);
+    merge_into(merged, run.name, run.profile);
   }
   merged_ = std::move(merged).value().take();
   if (merged_.samples().site_count() > 0) why_empty_.clear();
@@ -204,7 +204,7 @@ std::vector<RunCosts> RunSet::costs(const std::string& sample_type) {
   for (const Run& run : runs_) {
     const std::optional<Measure> measure = Measure::find(run.profile, sample_type);
     if (!measure)
-      throw Error(printable(run.path + " has no " + sample_type) + ", unlike the other runs");
+      throw Error(printable(run.name + " has no " + sample_type) + ", unlike the other runs");
     if (const std::string amounts = describe_negative_amounts(*measure); !amounts.empty()) {
       merged_.run().notes.insert("Amounts below zero are not compared: " + amounts + ".");
     }

@@ -49,6 +49,7 @@ class RunSet {
  private:
   struct Run {
     std::string path;  // empty if it has several files
+    std::string name;  // for messages
     Profile profile;
   };
 
