@@ -65,7 +65,7 @@ TEST_CASE("spans lie where their code ran, and hold all the time") {
   for (const Span& span : profile.timeline().spans()) {
     sums = {sums[0] + span.samples, sums[1] + span.cpu_ns, sums[2] + span.duration_ns};
     if (span.duration_ns < 5 * ms) continue;
-    const Callstack stack = profile.samples().stack(profile.samples().site(span.site).stack);
+    const Callstack stack = profile.samples().stack_of(span.site);
     const std::int64_t middle_ns =
         span.start_ns + span.duration_ns / 2 - profile.run().start_unix_ns;
     CHECK(chain_of(profile, stack) == (middle_ns % (100 * ms) < 30 * ms ? "work" : "nap"));

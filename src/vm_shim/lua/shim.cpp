@@ -9,6 +9,7 @@
 #include "vm_shim/lua/vm/calibration.hpp"
 #include "vm_shim/lua_common/callbacks.hpp"
 #include "vm_shim/lua_common/vm/own_code.hpp"
+#include "vmprof/system/guarded.hpp"
 
 namespace vmprof::lua {
 namespace {
@@ -112,17 +113,14 @@ bool relabel_coroutine(lua_State* L, const std::function<vmprof_labels(vmprof_la
   if (state == nullptr) return false;
   const bool is_main = inside(L) == state->main;
   const vmprof_labels labels = change(labels_in(*state, L));
-  try {
+  return guarded([&] {
     const Edit edit(*state);
     if (is_main) {
       state->main_labels = labels;
     } else {
       state->coroutines.put({address_of(L), labels});
     }
-  } catch (const std::bad_alloc&) {
-    return false;
-  }
-  return true;
+  });
 }
 
 }  // namespace vmprof::lua

@@ -2,10 +2,10 @@
 
 #include <ruby.h>
 #include <ruby/thread.h>
-#include <ruby/version.h>
 
 #include "vm_shim/ruby/naming.hpp"
 #include "vm_shim/ruby/profiler.hpp"
+#include "vm_shim/ruby/vm/series.hpp"
 #include "vm_shim/ruby/waits.hpp"
 
 namespace vmprof::ruby {
@@ -48,7 +48,7 @@ void without_vm_lock(void* /*context*/, void (*pause)(void*), void* argument) {
 }
 
 void refuse_unseen_waits() {
-  if (RUBY_API_VERSION_CODE >= 30200 || rb_thread_alone() != 0) return;
+  if (VMPROF_RUBY_SINCE(3, 2) || rb_thread_alone() != 0) return;
   vmprof_refuse_causal(profiler(),
                        "causal profiling of a program with threads needs Ruby 3.2 or later");
 }

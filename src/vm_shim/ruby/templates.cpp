@@ -1,12 +1,9 @@
 #include "vm_shim/ruby/templates.hpp"
 
 #include <ruby/debug.h>
-#include <unistd.h>
-
-#include <array>
-#include <climits>
 
 #include "vm_shim/ruby/text.hpp"
+#include "vmprof/system/visited_folders.hpp"
 
 namespace vmprof::ruby {
 namespace {
@@ -36,15 +33,6 @@ bool is_generated(std::string_view name) {
   return name == "__tilt" || (remove_number(name) && name.ends_with('_'));
 }
 
-// It is the first one seen, so that a template keeps its name when the program moves on.
-const std::string& working_directory() {
-  static const auto& directory = *new std::string([] {
-    static std::array<char, PATH_MAX> path{};
-    return getcwd(path.data(), path.size()) == nullptr ? "" : std::string(path.data()) + "/";
-  }());
-  return directory;
-}
-
 }  // namespace
 
 bool is_evaluated_template(VALUE code) {
@@ -61,7 +49,9 @@ bool is_template_method(VALUE method) {
 std::string_view template_name(std::string_view path) {
   const std::size_t views = path.rfind("/app/views/");
   if (views != std::string_view::npos) return path.substr(views + 1);
-  return path.starts_with(working_directory()) ? path.substr(working_directory().size()) : path;
+  // It is the first one seen, so that a template keeps its name when the program moves on.
+  static const auto& folder = *new std::string(working_folder());
+  return folder.empty() ? path : path_within(folder, path);
 }
 
 }  // namespace vmprof::ruby

@@ -429,8 +429,7 @@ void Profiler::rest_helpers_if_stopped() {
 
 Mutator& Profiler::attach(const char* name, void* context) {
   ThreadHandle thread = ThreadHandle::current();
-  const std::optional<ThreadStack> initial = initial_stack_if_current();
-  thread.stack = initial ? *initial : ThreadStack::current();
+  thread.stack = stack_of_this_thread();
   return attach(thread, name, context);
 }
 

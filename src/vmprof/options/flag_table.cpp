@@ -5,13 +5,13 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <set>
 
 #include "vmprof/options/signal_names.hpp"
 #include "vmprof/options/suggestion.hpp"
 #include "vmprof/profile/error.hpp"
+#include "vmprof/profile/parse_number.hpp"
 
 namespace vmprof {
 namespace {
@@ -36,18 +36,16 @@ constexpr auto channels_help = [] {
   return text;
 }();
 
-// from_chars ignores the host's locale. NaN fails the range test.
+// NaN fails the range test.
 template <typename Number>
-Number parse_number(std::string_view text, Number least, Number most, std::string_view expected) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  const bool is_whole_text = error == std::errc{} && end == text.data() + text.size();
-  if (is_whole_text && number >= least && number <= most) return number;
+Number parse_within(std::string_view text, Number least, Number most, std::string_view expected) {
+  const auto number = parse_number<Number>(text);
+  if (number && *number >= least && *number <= most) return *number;
   throw Error(fmt::format("expected {}", expected));
 }
 
 int parse_count(std::string_view text, int least, int most) {
-  return parse_number(text, least, most, fmt::format("a whole number from {} to {}", least, most));
+  return parse_within(text, least, most, fmt::format("a whole number from {} to {}", least, most));
 }
 
 std::vector<std::string_view> split_at_commas(std::string_view text) {
@@ -102,7 +100,7 @@ Values write_count(const Options& options) {
 
 void read_budget(Options& options, std::string_view value) {
   constexpr std::string_view expected = "a percentage from 0.001 to 100, or off";
-  options.budget_percent = value == "off" ? 0 : parse_number(value, 0.001, 100.0, expected);
+  options.budget_percent = value == "off" ? 0 : parse_within(value, 0.001, 100.0, expected);
 }
 
 Values write_budget(const Options& options) {
@@ -118,7 +116,7 @@ void read_bytes(Options& options, std::string_view value) {
   }
   const std::size_t digits = std::min(value.find_first_not_of("0123456789."), value.size());
   const std::string unit = lower_case(value.substr(digits));
-  double bytes = parse_number(value.substr(0, digits), 0.0, most, expected);
+  double bytes = parse_within(value.substr(0, digits), 0.0, most, expected);
   bool is_unit = unit.empty() || unit == "b";
   for (double scale = 1024; const std::string prefix : {"k", "m", "g"}) {
     if (unit == prefix || unit == prefix + "b" || unit == prefix + "ib") {
@@ -190,7 +188,7 @@ template <std::int64_t Options::* Field, int LeastMs>
 void read_seconds(Options& options, std::string_view value) {
   constexpr double least = LeastMs / 1000.0;
   const std::string expected = fmt::format("a number of seconds from {} to 1e9, or off", least);
-  const double seconds = value == "off" ? 0 : parse_number(value, least, 1e9, expected);
+  const double seconds = value == "off" ? 0 : parse_within(value, least, 1e9, expected);
   options.*Field = std::llround(seconds * ns_per_second);
 }
 
@@ -212,7 +210,7 @@ Values write_slow(const Options& options) {
 
 void read_slow(Options& options, std::string_view value) {
   constexpr std::string_view expected = "a number of milliseconds from 0.001 to 1e9, or off";
-  const double milliseconds = value == "off" ? 0 : parse_number(value, 0.001, 1e9, expected);
+  const double milliseconds = value == "off" ? 0 : parse_within(value, 0.001, 1e9, expected);
   options.slow_ns = std::llround(milliseconds * ns_per_ms);
 }
 
@@ -221,7 +219,7 @@ void read_speedups(Options& options, std::string_view value) {
   std::set<int> speedups;
   for (const std::string_view part :
        value == "all" ? std::vector<std::string_view>() : split_at_commas(value)) {
-    const int percent = parse_number(part, 5, 100, expected);
+    const int percent = parse_within(part, 5, 100, expected);
     if (percent % 5 != 0) throw Error(fmt::format("expected {}", expected));
     speedups.insert(percent);
   }

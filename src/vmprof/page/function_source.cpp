@@ -151,7 +151,7 @@ std::vector<SourceLines> function_sources(const Profile& profile) {
     text = std::max<std::string_view>(text, profile.text(profile.source_line(id)));
   }
   // A redacted function may lie between the lines of one that is not.
-  if (!profile.find_string("[redacted]")) complete_from_disk(profile, sources);
+  if (!profile.find_string(redacted_name)) complete_from_disk(profile, sources);
   for (SourceLines& lines : sources) {
     for (auto& [number, text] : lines) text = expand_tabs(text);
   }

@@ -66,11 +66,12 @@ class SampleSet {
     return static_cast<std::uint32_t>(sites_.size());
   }
   [[nodiscard]] Site site(SiteId id) const { return sites_[index_of(id)]; }
+  [[nodiscard]] Callstack stack_of(SiteId id) const { return stack(site(id).stack); }
   // Fills `frames` with what `map` makes of each of the site's locations, innermost first. Returns
   // the site's labels.
   template <typename Map>
   LabelSetId map_frames(SiteId id, Map&& map, std::vector<LocationId>& frames) const {
-    const Callstack callstack = stack(site(id).stack);
+    const Callstack callstack = stack_of(id);
     frames.assign(1, map(site(id).leaf));
     for (const LocationId caller : callstack.callers) frames.push_back(map(caller));
     return callstack.labels;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -90,13 +91,23 @@ struct RunInfo {
     return found == lost_samples.end() ? 0 : found->second;
   }
 
+  std::optional<std::int64_t> counter(std::string_view name) const {
+    const auto found = counters.find(std::string(name));
+    return found == counters.end() ? std::nullopt : std::optional(found->second);
+  }
+
   bool operator==(const RunInfo&) const = default;
 };
 
 // The reasons for lost samples that lead to advice. A few are lost at the end of any profile.
 inline constexpr const char* unanswered_loss = "unanswered";
 inline constexpr const char* unnamed_loss = "never named";
+inline constexpr const char* uncommitted_loss = "never committed";
 inline constexpr std::int64_t few_lost_samples = 20;
+
+// The placeholders to which outputs give a meaning. No source is read for a redacted profile.
+inline constexpr const char* redacted_name = "[redacted]";
+inline constexpr const char* host_placeholder = "[host]";
 
 // The labels and counters to which outputs give a meaning.
 inline constexpr std::string_view thread_label = "thread";

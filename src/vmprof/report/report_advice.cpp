@@ -25,10 +25,10 @@ std::string advice_on_host(const Measure& measure) {
   const Profile& profile = measure.profile();
   std::int64_t in_host = 0;
   measure.for_each_stack([&](const Callstack& stack, std::int64_t amount) {
-    if (profile.text(profile.function(stack.leaf).name) == "[host]")
+    if (profile.text(profile.function(stack.leaf).name) == host_placeholder)
       add_saturating(in_host, amount);
   });
-  const bool has_native = profile.run().counters.contains(std::string(native_leaves_counter));
+  const bool has_native = profile.run().counter(native_leaves_counter).has_value();
   if (has_native || !dominates(measure, in_host)) return {};
   return fmt::format(
       "{} was in the host, outside any script. To see the host's own functions, run with "

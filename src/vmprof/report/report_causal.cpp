@@ -92,7 +92,7 @@ std::string advice_on_point(const std::string& name, std::int64_t visits, bool h
 }
 
 std::vector<std::string> advice_on(const RunInfo& run, const std::vector<Prediction>& predictions) {
-  if (run.counters.contains(std::string(causal_refused_counter))) {
+  if (run.counter(causal_refused_counter).has_value()) {
     return {"The experiments were stopped; the note above says why."};
   }
   const auto visits = counters_under(run, visits_counter_prefix);
@@ -154,13 +154,13 @@ std::string prediction_title(const Prediction& prediction) {
 
 std::string render_causal(const ReportContext& context) {
   const RunInfo& run = context.profile().run();
-  const auto thin = run.counters.find(std::string(thin_rounds_counter));
-  if (thin == run.counters.end() && run.causal_rounds.empty()) return {};
+  const auto thin = run.counter(thin_rounds_counter);
+  if (!thin && run.causal_rounds.empty()) return {};
 
   std::string text = "\n" + context.bold("What a speedup would gain:") + " " +
                      count_of(std::ssize(run.causal_rounds), "round");
-  if (thin != run.counters.end() && thin->second > 0) {
-    text += ", and " + format_count(thin->second) + " that saw too little progress";
+  if (thin > 0) {
+    text += ", and " + format_count(*thin) + " that saw too little progress";
   }
   text += "\n" + blocked_line(run);
   const std::vector<Prediction> predictions = predict(context.profile());

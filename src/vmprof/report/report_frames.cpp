@@ -230,10 +230,10 @@ std::string render_frames(const ReportContext& context) {
     const std::string name = fit_ends(printable(key.second), 24);
     text += render_series(context, threads.size() > 1 ? "Frames of " + name : "Frames", *series);
   }
-  const auto dropped = profile.run().counters.find(std::string(dropped_marks_counter));
-  if (dropped == profile.run().counters.end()) return text;
+  const auto dropped = profile.run().counter(dropped_marks_counter);
+  if (!dropped) return text;
   return text +
-         context.warning_lines(count_of(dropped->second, "mark") +
+         context.warning_lines(count_of(*dropped, "mark") +
                                " came too fast to keep; the frames around them are left out.");
 }
 

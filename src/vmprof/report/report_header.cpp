@@ -18,15 +18,10 @@ namespace {
 // Jitter alone moves the rate by less.
 constexpr double rate_tolerance = 0.05;
 
-std::optional<std::int64_t> counter(const RunInfo& run, std::string_view name) {
-  const auto entry = run.counters.find(std::string(name));
-  return entry == run.counters.end() ? std::nullopt : std::optional(entry->second);
-}
-
 // The samples behind the hotspots. Those of blocked threads are not among them.
 std::optional<std::int64_t> count_samples(const Profile& profile) {
   const auto cpu = profile.find_sample_type("cpu");
-  const auto counted = counter(profile.run(), cpu_samples_counter);
+  const auto counted = profile.run().counter(cpu_samples_counter);
   if (cpu && counted) return counted;
   const auto hits = profile.find_sample_type("samples");
   if (!hits) return std::nullopt;
@@ -139,13 +134,13 @@ std::string sampling_cost(const ReportContext& context) {
   const bool is_of_run = !is_time || measure.total() < run.duration_ns / 2;
   const std::int64_t whole = is_of_run ? run.duration_ns : measure.total();
   std::string text;
-  if (const auto cost = counter(run, sampling_cost_counter); cost > 0 && whole > 0) {
+  if (const auto cost = run.counter(sampling_cost_counter); cost > 0 && whole > 0) {
     text =
         "  sampling cost: " + format_duration(*cost) + ", " + format_percent(*cost, whole) +
         (!is_of_run && measure.type().name == "cpu" ? " of the CPU time\n" : " of the wall time\n");
   }
-  const std::int64_t thinned_ns = counter(run, thinned_time_counter).value_or(0);
-  if (const auto rounds = counter(run, thinned_rounds_counter); rounds > 0 && thinned_ns > 0) {
+  const std::int64_t thinned_ns = run.counter(thinned_time_counter).value_or(0);
+  if (const auto rounds = run.counter(thinned_rounds_counter); rounds > 0 && thinned_ns > 0) {
     const double rate_hz = 1e9 * static_cast<double>(*rounds) / static_cast<double>(thinned_ns);
     text +=
         wrap("  thinned: ",
@@ -156,7 +151,7 @@ std::string sampling_cost(const ReportContext& context) {
              report_columns);
   }
   // Under a fiftieth, it is less than the usual error of sampling.
-  if (const auto late_ns = counter(run, late_time_counter);
+  if (const auto late_ns = run.counter(late_time_counter);
       is_time && late_ns > measure.total() / 50) {
     text += wrap("  late: ",
                  "the machine held the sampler up while the program ran for " +
@@ -165,7 +160,7 @@ std::string sampling_cost(const ReportContext& context) {
                      "quieter machine.",
                  report_columns);
   }
-  if (const auto clamped = counter(run, clamped_costs_counter); clamped > 0) {
+  if (const auto clamped = run.counter(clamped_costs_counter); clamped > 0) {
     text += wrap("  clamped: ",
                  "the cost of " + count_of(*clamped, "allocation sample") +
                      " was implausibly high, as when the process is suspended",
@@ -177,7 +172,7 @@ std::string sampling_cost(const ReportContext& context) {
 // Starting a few helpers is no real work.
 std::string advice_on_children(const Profile& profile) {
   constexpr std::int64_t least_ns = 50'000'000;
-  const std::int64_t children_ns = counter(profile.run(), children_time_counter).value_or(0);
+  const std::int64_t children_ns = profile.run().counter(children_time_counter).value_or(0);
   const auto own = Measure::find(profile, "cpu");
   if (children_ns < std::max(least_ns, own ? own->total() / 10 : 0)) return {};
   return wrap("  children: ",
@@ -219,14 +214,14 @@ std::string warning(const Measure& measure, std::optional<std::int64_t> samples)
 
 std::string native_statistics(const RunInfo& run) {
   std::string text;
-  const std::int64_t leaves = counter(run, native_leaves_counter).value_or(0);
-  if (const auto time_ns = counter(run, native_leaf_time_counter); leaves > 0 && time_ns > 0) {
+  const std::int64_t leaves = run.counter(native_leaves_counter).value_or(0);
+  if (const auto time_ns = run.counter(native_leaf_time_counter); leaves > 0 && time_ns > 0) {
     const double rate = 1e9 * static_cast<double>(leaves) / static_cast<double>(*time_ns);
     text = format_count(leaves) + " leaves at " + std::to_string(std::llround(rate)) + " Hz; ";
   }
-  const auto hits = static_cast<double>(counter(run, native_cache_hits_counter).value_or(0));
+  const auto hits = static_cast<double>(run.counter(native_cache_hits_counter).value_or(0));
   const double uses =
-      hits + static_cast<double>(counter(run, native_cache_misses_counter).value_or(0));
+      hits + static_cast<double>(run.counter(native_cache_misses_counter).value_or(0));
   if (uses <= 0) return {};
   return "  native: " + text + "callstack cache hit rate " +
          std::to_string(std::llround(100 * hits / uses)) + "%\n";

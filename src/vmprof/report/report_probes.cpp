@@ -88,17 +88,16 @@ std::string probe_histogram(const ReportContext& context, const ProbeRow& row) {
 
 std::string span_warning(const ReportContext& context, std::string_view counter,
                          std::string_view what) {
-  const auto& counters = context.profile().run().counters;
-  const auto entry = counters.find(std::string(counter));
-  if (entry == counters.end() || entry->second <= 0) return {};
-  return context.warning_lines(count_of(entry->second, "span") + std::string(what));
+  const std::int64_t spans = context.profile().run().counter(counter).value_or(0);
+  if (spans <= 0) return {};
+  return context.warning_lines(count_of(spans, "span") + std::string(what));
 }
 
 }  // namespace
 
 std::string render_probes(const ReportContext& context) {
   const std::vector<ProbeRow> rows = probes_by_total(context.profile());
-  const bool was_on = context.profile().run().counters.contains(std::string(lost_spans_counter));
+  const bool was_on = context.profile().run().counter(lost_spans_counter).has_value();
   if (rows.empty() && !was_on) return {};
 
   std::string text = "\n" + context.bold("Probes:");

@@ -31,9 +31,9 @@ std::map<std::string, LocationId, std::less<>> lines_of(const Profile& profile) 
 
 std::string retainers_heading(const ReportContext& context, const Subject& subject) {
   const Measure& retained = subject.measure;
-  const auto walks = context.profile().run().counters.find(std::string(heap_walks_counter));
+  const auto walks = context.profile().run().counter(heap_walks_counter);
   const std::string title = "\n" + context.bold("Retainers:") + " ";
-  if (retained.total() == 0 && walks == context.profile().run().counters.end()) {
+  if (retained.total() == 0 && !walks) {
     return title + "none\n" + context.warning_lines(retainers_warning(context.profile()));
   }
   std::string text = title + retained.format(retained.total()) + " can be reached from the roots\n";
@@ -54,7 +54,7 @@ std::string retainers_heading(const ReportContext& context, const Subject& subje
 std::string retainers_warning(const Profile& profile) {
   const auto retained = Measure::find(profile, retained_types.space);
   if (retained && retained->total() == 0 &&
-      !profile.run().counters.contains(std::string(heap_walks_counter))) {
+      !profile.run().counter(heap_walks_counter).has_value()) {
     return "The heap was not walked. That happens when the program ends in an orderly way, and "
            "for vmprof save or a script's own save.";
   }

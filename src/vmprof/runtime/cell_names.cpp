@@ -8,8 +8,6 @@
 namespace vmprof {
 namespace {
 
-constexpr const char* redacted = "[redacted]";
-
 const char* or_empty(const char* text) { return text == nullptr ? "" : text; }
 
 }  // namespace
@@ -27,7 +25,7 @@ CellNames::KnownFunction CellNames::intern(const vmprof_function_info& info, Fun
   KnownFunction function;
   function.is_redacted = rules_.redacts(file) || rules_.redacts(name);
   if (function.is_redacted) {
-    function.id = profile_.location(profile_.placeholder(redacted)).function;
+    function.id = profile_.location(profile_.placeholder(redacted_name)).function;
   } else {
     const char* folded_name = rules_.folded(name);
     const char* folded_file = rules_.folded(file);
@@ -73,7 +71,7 @@ LocationId CellNames::locate_native_code(const std::string& name, const std::str
                                          std::int32_t first_line, std::int32_t line) {
   const KnownFunction function =
       intern({name.c_str(), file.c_str(), first_line, 0, {}, 0, nullptr}, FunctionKind::native);
-  if (function.is_redacted) return profile_.placeholder(redacted);
+  if (function.is_redacted) return profile_.placeholder(redacted_name);
   const LocationId location = profile_.intern(Location{.function = function.id, .line = line});
   sources_.want(location, function.source, line);
   return location;
@@ -156,13 +154,13 @@ void CellNames::locate(std::span<const vmprof_frame> frames, LocatedStack& stack
     if (i == 0) stack.waits_as = frame.waits_as;
     const bool repeats_redaction = !rules_.redact.empty() && i > 0 &&
                                    stack.locations.back() == frame.location &&
-                                   frame.location == profile_.placeholder(redacted);
+                                   frame.location == profile_.placeholder(redacted_name);
     if (repeats_redaction) continue;
     stack.locations.push_back(frame.location);
     stack.builtin_code.push_back(frame.builtin_code);
   }
   if (frames.empty() || frames.back().kind == VMPROF_FRAME_GC) {
-    stack.locations.push_back(profile_.placeholder("[host]"));
+    stack.locations.push_back(profile_.placeholder(host_placeholder));
     stack.builtin_code.push_back(0);
   }
 }
@@ -183,8 +181,8 @@ Label CellNames::class_label(vmprof_cell class_cell, const std::string& name) {
 }
 
 Label CellNames::label(std::string_view key, const std::string& value) {
-  return profile_.label(key,
-                        rules_.redacts(value.c_str()) ? redacted : rules_.folded(value.c_str()));
+  return profile_.label(
+      key, rules_.redacts(value.c_str()) ? redacted_name : rules_.folded(value.c_str()));
 }
 
 }  // namespace vmprof

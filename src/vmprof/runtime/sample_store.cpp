@@ -128,7 +128,7 @@ std::int64_t SampleStore::close(Mutator& mutator) {
   const std::shared_ptr<Track>& track = tracks_.at(&mutator);
   drain(mutator, track);
   unanswered += drop_ticketed(*track);
-  aggregator_->add_lost(mutator.is_held() ? "never committed" : unanswered_loss,
+  aggregator_->add_lost(mutator.is_held() ? uncommitted_loss : unanswered_loss,
                         thread_name_of(mutator), unanswered, mutator.clock().now_ns());
   return unsettled_ns;
 }

@@ -102,7 +102,7 @@ void BuiltinSampler::request(const vmprof_vm& vm, Mutator& mutator, const Weight
   const std::uint32_t call = mutator.builtin_call();
   if (call % 2 == 0 || (is_running && !is_overdue)) return;
   if (has_pulses) {
-    if (mutator.begin() != 0) mutator.defer(Mutator::builtin_lane);
+    mutator.leave_to_pulses();
     return;
   }
   const vmprof_labels labels = mutator.labels();

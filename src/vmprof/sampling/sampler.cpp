@@ -314,7 +314,7 @@ void Sampler::watch_claim(Watched& watched, std::int64_t used_ns) {
   }
   claim.cpu_ns += used_ns;
   if (++claim.rounds < most_rounds || claim.cpu_ns < most_cpu_ns) return;
-  store_.lose(*watched.mutator, "never committed", watched.mutator->forsake_claim());
+  store_.lose(*watched.mutator, uncommitted_loss, watched.mutator->forsake_claim());
 }
 
 void Sampler::step_aside(std::int64_t now_ns) {

@@ -29,4 +29,10 @@ inline std::optional<ThreadStack> initial_stack_if_current() {
   return stack.contains(here) ? std::optional(stack) : std::nullopt;
 }
 
+// Of any thread.
+inline ThreadStack stack_of_this_thread() {
+  const std::optional<ThreadStack> initial = initial_stack_if_current();
+  return initial ? *initial : ThreadStack::current();
+}
+
 }  // namespace vmprof

@@ -89,7 +89,7 @@ RunCosts tally_run(const Measure& measure, Profile& merged) {
       if (std::exchange(last_site[index_of(function)], id) != id)
         add(costs[index_of(function)].total);
     };
-    const Callstack stack = profile.samples().stack(profile.samples().site(SiteId{id}).stack);
+    const Callstack stack = profile.samples().stack_of(SiteId{id});
     add(costs[index_of(stack.leaf)].self);
     add_total(stack.leaf);
     // A collection is everybody's doing, and chance decides who sets it off.

@@ -8,11 +8,11 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <filesystem>
 #include <utility>
 
 #include "vmprof/profile/error.hpp"
 #include "vmprof/system/guarded.hpp"
+#include "vmprof/system/visited_folders.hpp"
 #include "vmprof/writers/control_server.hpp"
 
 namespace vmprof {
@@ -34,11 +34,6 @@ void outlast_the_command() {
   }
 }
 
-std::string current_directory() {
-  std::error_code ignored;
-  return std::filesystem::current_path(ignored);
-}
-
 }  // namespace
 
 Recorder::Recorder(Options options, LinkAddress address, std::string no_vm_message)
@@ -47,7 +42,7 @@ Recorder::Recorder(Options options, LinkAddress address, std::string no_vm_messa
              : is_per_process(options_) ? Scope::each_apart
                                         : Scope::one_program),
       command_pid_(getpid()),
-      directory_(current_directory()),
+      directory_(working_folder()),
       no_vm_message_(std::move(no_vm_message)),
       voice_(command_pid_),
       reception_(std::move(address)) {

@@ -24,7 +24,7 @@ std::vector<std::string> candidates(const Profile& profile, std::string_view fil
 FoundSource find_source(const Profile& profile, FunctionId function, const SourceLines& sampled,
                         const std::vector<std::string>& folders) {
   // A redacted function may lie between the lines of one that is not.
-  if (profile.find_string("[redacted]")) {
+  if (profile.find_string(redacted_name)) {
     return {sampled, "The profile is redacted, so only sampled lines show."};
   }
   const Function place = profile.function(function);

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <ranges>
 
+#include "vmprof/io/file_io.hpp"
 #include "vmprof/profile/error.hpp"
 
 namespace vmprof {
@@ -37,7 +38,7 @@ bool is_program(const std::string& name) {
 void check_readable(const std::string& script) {
   int failure = access(script.c_str(), R_OK) == 0 ? 0 : errno;
   if (failure == 0 && std::filesystem::is_directory(script)) failure = EISDIR;
-  if (failure != 0) throw Error(fmt::format("cannot read {}: {}", script, std::strerror(failure)));
+  if (failure != 0) throw_file_error("read", script, failure);
 }
 
 void execute(std::vector<std::string> words) {

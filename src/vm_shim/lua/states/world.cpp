@@ -51,8 +51,7 @@ void identify(Thread& thread) {
 
 void find_stack(Thread& thread) {
   thread.last_stack_pointer = address_of(__builtin_frame_address(0));
-  const std::optional<ThreadStack> initial = initial_stack_if_current();
-  thread.stack = initial ? *initial : ThreadStack::current();
+  thread.stack = stack_of_this_thread();
 }
 
 }  // namespace

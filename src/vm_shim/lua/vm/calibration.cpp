@@ -81,7 +81,7 @@ void* allocate_for_trial(void* context, void* block, std::size_t /*old_size*/, s
 
 template <typename T>
 T copy_of(const void* address) {
-  return copy_item<T>(address_of(address), 0).value_or(T{});
+  return lua::copy_of<T>(address_of(address));
 }
 
 // The interpreter is the outermost frame that has that value in a callee-saved register.

@@ -37,6 +37,12 @@ std::optional<T> copy_item(Address array, std::int64_t index) {
   return item;
 }
 
+// Zeros if it cannot be read. Whatever calibration is in doubt of, it copies.
+template <typename T>
+T copy_of(Address at) {
+  return copy_item<T>(at, 0).value_or(T{});
+}
+
 std::string copy_string(Address string, std::size_t max_size = 256);
 
 // An entry of a table.

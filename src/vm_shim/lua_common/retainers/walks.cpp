@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cerrno>
 #include <chrono>
 #include <thread>
 #include <utility>
@@ -87,9 +86,7 @@ void list_references(void* heap, vmprof_cell cell, vmprof_references* out) {
 }
 
 void retainers_due(void* /*context*/, vmprof_occasion occasion) {
-  const int saved_errno = errno;
   guarded([&] { answer(occasion); });
-  errno = saved_errno;
 }
 
 void walk_heap(void* heap) {

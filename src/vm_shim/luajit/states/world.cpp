@@ -173,8 +173,7 @@ Thread& World::own_thread() {
   }
   Thread& thread = *spare_threads_.back();
   spare_threads_.pop_back();
-  const std::optional<ThreadStack> initial = initial_stack_if_current();
-  thread.stack = initial ? *initial : ThreadStack::current();
+  thread.stack = stack_of_this_thread();
   lock.unlock();
 
   identify(thread);

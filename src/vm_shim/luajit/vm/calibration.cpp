@@ -42,12 +42,6 @@ struct Trial {
   }
 };
 
-// A build may be of any other layout, so whatever is in doubt is copied.
-template <typename T>
-T copy_of(Address at) {
-  return copy_item<T>(at, 0).value_or(T{});
-}
-
 // The distance from the Global to the first of its words that passes, or 0.
 template <typename Test>
 Address find_in_global(lua_State* L, Address begin, Address end, Test test) {

@@ -1,10 +1,10 @@
 #include "vm_shim/ruby/vm/methods.h"
 
 #include <ruby.h>
-#include <ruby/version.h>
 
 #include "vm_shim/common/safe_reads.hpp"
 #include "vm_shim/ruby/vm/exported.hpp"
+#include "vm_shim/ruby/vm/series.hpp"
 
 namespace {
 
@@ -43,7 +43,7 @@ const VALUE* enclosing(const VALUE* environment) {
 // The collector may have freed the object, or its whole page, or be about to.
 bool is_live_method_entry(VALUE word) {
   if (RB_SPECIAL_CONST_P(word)) return false;
-#if RUBY_API_VERSION_CODE >= 30400
+#if VMPROF_RUBY_SINCE(3, 4)
   return rb_gc_pointer_to_heap_p(word) && RB_BUILTIN_TYPE(word) == T_IMEMO &&
          vmprof_rb_is_method_entry(word) && rb_objspace_garbage_object_p(word) == 0;
 #else

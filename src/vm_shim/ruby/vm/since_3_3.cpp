@@ -6,7 +6,6 @@
 #include <ruby.h>
 #include <ruby/debug.h>
 #include <ruby/thread.h>
-#include <ruby/version.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -18,6 +17,7 @@
 #include "vm_shim/ruby/retainers.hpp"
 #include "vm_shim/ruby/threads.hpp"
 #include "vm_shim/ruby/vm/layout_since_3_3.hpp"
+#include "vm_shim/ruby/vm/series.hpp"
 #include "vm_shim/ruby/vm/vm.h"
 #include "vmprof/system/clocks.hpp"
 #include "vmprof/system/guarded.hpp"
@@ -94,7 +94,7 @@ const char* vmprof_rb_prepare(void (*function)(void*)) {
     return "with RUBY_MN_THREADS, Ruby's threads have no clocks of their own";
   }
   // Reading a class then takes the current thread's box, and the sampler is no Ruby thread.
-  if (RUBY_API_VERSION_MAJOR >= 4 &&
+  if (VMPROF_RUBY_SINCE(4, 0) &&
       RTEST(rb_funcall(rb_path2class("Ruby::Box"), rb_intern("enabled?"), 0))) {
     return "with RUBY_BOX, only Ruby's own threads can read the names of classes";
   }

@@ -9,18 +9,16 @@
 #include <cstdint>
 #include <utility>
 
+#include "vm_shim/common/address.hpp"
 #include "vm_shim/ruby/vm/methods.h"
 #include "vmprof/system/clocks.hpp"
 
 namespace {
 
+using vmprof::shim::peek;
+
 constexpr std::int64_t recovery_ns = 1000;
 constexpr std::size_t copied_frames = 10;
-
-template <typename Field>
-Field peek(const Field& field) {
-  return __atomic_load_n(&field, __ATOMIC_RELAXED);
-}
 
 // A context's frames by depth, from the outermost at 1. It may be torn, if the fiber is ending.
 class FrameStack {

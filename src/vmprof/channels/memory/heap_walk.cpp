@@ -196,7 +196,7 @@ HeapWalk::Place HeapWalk::place_of_child(Place place, const Edge& edge, std::uin
   if (is_element) {
     step_ = HeapPaths::any_element;
   } else if (edge.is_redacted) {
-    step_.append(HeapPaths::link).append("[redacted]");
+    step_.append(HeapPaths::link).append(redacted_name);
     place.is_redacted = true;
   } else if (edge.kind == VMPROF_STEP_FIELD) {
     const bool is_plain = is_identifier(edge.name);

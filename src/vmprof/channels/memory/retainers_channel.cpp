@@ -14,7 +14,6 @@ namespace {
 constexpr std::int64_t walk_patience_ns = 5 * ns_per_second;
 // A process may have several heaps, which are walked by their own threads.
 constexpr std::int64_t last_walker_ns = ns_per_second / 10;
-constexpr const char* redacted_path = "[redacted]";
 
 // Turns the places that a walk has found into stacks of one profile.
 class HolderNamer {
@@ -26,7 +25,7 @@ class HolderNamer {
     const auto is_line = [&](LocationId id) {
       const Location location = profile_.location(id);
       return location.line > 0 ||
-             profile_.text(profile_.function(location.function).name) == redacted_path;
+             profile_.text(profile_.function(location.function).name) == redacted_name;
     };
     NamedStack stack;
     std::string line;
@@ -34,10 +33,10 @@ class HolderNamer {
         found != allocation.locations.end()) {
       const Location location = profile_.location(*found);
       const std::string_view file = profile_.text(profile_.function(location.function).file);
-      line = location.line > 0 ? fmt::format("{}:{}", file, location.line) : redacted_path;
+      line = location.line > 0 ? fmt::format("{}:{}", file, location.line) : redacted_name;
     }
     // What hidden code has made, it has most likely named too.
-    const std::vector<std::string>& texts = line == redacted_path ? hidden_ : texts_of(place.path);
+    const std::vector<std::string>& texts = line == redacted_name ? hidden_ : texts_of(place.path);
     for (const std::string& text : texts) stack.locations.push_back(profile_.placeholder(text));
     std::ranges::reverse(stack.locations);
     std::size_t length = std::min(texts.size(), paths_.length_through_loop(place.path));
@@ -60,14 +59,14 @@ class HolderNamer {
         std::ranges::find_if(texts, [&](const auto& text) { return rules_.redacts(text.c_str()); });
     if (hidden == texts.end()) return texts;
     texts.erase(hidden, texts.end());
-    texts.push_back(texts.empty() ? redacted_path : texts.back() + " > " + redacted_path);
+    texts.push_back(texts.empty() ? redacted_name : texts.back() + " > " + redacted_name);
     return texts;
   }
 
   Profile& profile_;
   const HeapPaths& paths_;
   const NameRules& rules_;
-  const std::vector<std::string> hidden_{redacted_path};
+  const std::vector<std::string> hidden_{redacted_name};
   std::unordered_map<HeapPaths::Id, std::vector<std::string>> texts_;
 };
 

@@ -25,7 +25,7 @@ StringId describe_labels(Aggregator& aggregator, vmprof_labels first,
   Profile& profile = aggregator.profile();
   std::map<Label, std::int64_t> label_ns;
   for (const auto& [site, time_ns] : site_ns) {
-    const Callstack stack = profile.samples().stack(profile.samples().site(site).stack);
+    const Callstack stack = profile.samples().stack_of(site);
     for (const Label label : profile.labels(stack.labels)) label_ns[label] += time_ns;
   }
   std::vector<Label> labels;

@@ -90,7 +90,7 @@ void FrameMarks::settle(std::int64_t until_ns) {
     for (auto& [tid, thread] : threads_)
       thread.settle(aggregator, store_.slow_alarm(), settled_until_ns_);
     if (const std::int64_t dropped = dropped_.exchange(0); dropped > 0) {
-      aggregator.profile().run().counters[std::string(dropped_marks_counter)] += dropped;
+      aggregator.count(dropped_marks_counter, dropped);
     }
   });
 }

@@ -21,10 +21,6 @@ bool accounts_for(const Measure& measure, SpanField field) {
   return sum > 0 && sum == measure.total();
 }
 
-Callstack stack_of(const Profile& profile, SiteId site) {
-  return profile.samples().stack(profile.samples().site(site).stack);
-}
-
 bool is_collecting(const Profile& profile, const Callstack& stack) {
   const auto collects = [&](FunctionId id) {
     return profile.function(id).kind == FunctionKind::collector;
@@ -39,7 +35,7 @@ template <typename NameOf>
 void add_runs(const Profile& profile, Lane& lane, std::string_view category, NameOf name_of) {
   std::string_view last_name;
   for (const auto& [span, weight] : lane.stretches) {
-    const std::string_view name = name_of(stack_of(profile, span.site));
+    const std::string_view name = name_of(profile.samples().stack_of(span.site));
     const bool is_same = std::exchange(last_name, name) == name;
     if (name.empty()) continue;
     if (is_same) {
@@ -83,7 +79,7 @@ void lay_end_to_end(const Measure& measure, std::int64_t start_ns, std::vector<L
     // The viewer takes weights below zero, as in its own comparisons, but time only goes forward.
     const std::int64_t magnitude = std::abs(std::clamp(weight, -latest_time_ns, latest_time_ns));
     const std::string_view thread =
-        label_value(profile, stack_of(profile, site).labels, thread_label);
+        label_value(profile, profile.samples().stack_of(site).labels, thread_label);
     const auto [entry, is_new] = by_thread.emplace(thread, lanes.size());
     if (is_new) lanes.push_back({thread});
     std::vector<Lane::Stretch>& stretches = lanes[entry->second].stretches;

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "input/damage.hpp"
 #include "input/gzip_reader.hpp"
 #include "input/pprof/pprof_decoder.hpp"
 #include "vmprof/formats/pprof/pprof_schema.hpp"
@@ -50,7 +51,7 @@ std::string read_bytes(const std::string& path, std::size_t max_bytes) {
 Profile decode_own(std::string_view stream, Ending ending) {
   const WholeFlushes whole = find_whole_flushes(stream);
   if (whole.then_garbage && ending == Ending::whole) {
-    throw Error("it is damaged (a checksum does not match)");
+    throw_damaged("a checksum does not match");
   }
   if (whole.bytes <= opening_checkpoint.size()) {
     throw Error("it was cut short before its first complete write");
@@ -99,11 +100,11 @@ Inflated read_inflated(const std::string& path, std::size_t max_bytes) {
 }
 
 Profile decode_inflated_pprof(const Inflated& content) {
-  if (content.ending == Ending::damaged) throw Error("it is damaged (its gzip data is corrupt)");
+  if (content.ending == Ending::damaged) throw_damaged("its gzip data is corrupt");
   if (content.bytes.starts_with(opening_checkpoint)) {
     return decode_own(content.bytes, content.ending);
   }
-  if (content.ending == Ending::torn) throw Error("it is damaged (its gzip data is cut short)");
+  if (content.ending == Ending::torn) throw_damaged("its gzip data is cut short");
   if (content.bytes.empty()) throw Error("it is empty");
   return decode_pprof(content.bytes, Producer::other);
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "input/damage.hpp"
 #include "input/pprof/pprof_fields.hpp"
 #include "input/pprof/pprof_tables.hpp"
 #include "vmprof/formats/pprof/pprof_schema.hpp"
@@ -18,7 +19,7 @@ using Numbers = std::vector<std::int64_t>;
 constexpr std::size_t max_rows = 2 * Limits::for_files().spans;
 
 void require(bool holds) {
-  if (!holds) throw Error("it is damaged (its timeline, frames or probes are malformed)");
+  if (!holds) throw_damaged("its timeline, frames or probes are malformed");
 }
 
 Numbers read_list(pbf_reader& field) {
