@@ -247,10 +247,8 @@ TEST_CASE_FIXTURE(Handshake, "an older sample never stands for one that was not 
 
 TEST_CASE_FIXTURE(Handshake, "samples that are named during another's collection make room") {
   const std::vector<vmprof_frame> deep(256, first.at());
-  const auto rounds = static_cast<std::int64_t>(SampleStore::max_pending_frames / 4);
-  std::int64_t taken = 0;
   store.begin_collection(nullptr);
-  for (; taken * std::min<std::int64_t>(256, depth) < rounds * 8; ++taken) {
+  for (std::size_t frames = 0; frames < 2 * SampleStore::max_pending_frames; frames += 256) {
     request();
     REQUIRE(vmprof_sample_begin(&mutator) != 0);
     vmprof_sample_push(&mutator, deep.data(), deep.size());

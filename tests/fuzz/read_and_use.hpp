@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "input/pprof/pprof_decoder.hpp"
-#include "input/validate.hpp"
 #include "merging/merge.hpp"
+#include "support/validate.hpp"
 #include "vmprof/formats/firefox/firefox.hpp"
 #include "vmprof/formats/folded/folded.hpp"
 #include "vmprof/formats/pprof/pprof_encoder.hpp"

@@ -70,10 +70,10 @@ def test_the_advice_on_further_zones_lists_them_all(recorded, script):
             if turn == 30 then work.spin(0.02) end
           end
         end""", "script.lua")
-    brief = recorded(CHANNELS, "--trace-slow=10", "--", "lua5.4", source).stderr
+    brief = recorded(CHANNELS, "--", "lua5.4", source).stderr
     flag = re.search(r"had slow spans; (\S+) lists them", brief)[1]
     assert flag == "--trace-report=22,3,5"
-    whole = recorded(CHANNELS, "--trace-slow=10", flag, "--", "lua5.4", source).stderr
+    whole = recorded(CHANNELS, flag, "--", "lua5.4", source).stderr
     assert whole.count("Spans of zone") == 22
 
 

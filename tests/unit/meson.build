@@ -10,6 +10,7 @@ endif
 doctest_main = static_library('doctest-main', 'main.cpp', override_options: test_options, dependencies: doctest_dep)
 
 unit_sources = files(
+  '../support/validate.cpp',
   'distributions_test.cpp',
   'format_table_test.cpp',
   'options_test.cpp',

@@ -9,13 +9,14 @@
 #include <vector>
 
 #include "input/pprof/pprof_reader.hpp"
-#include "input/validate.hpp"
 #include "merging/merge.hpp"
 #include "profile_fixtures.hpp"
 #include "support/temp_dir.hpp"
+#include "support/validate.hpp"
 #include "vmprof/formats/folded/folded.hpp"
 #include "vmprof/formats/output_file.hpp"
-#include "vmprof/formats/pprof/pprof_stream.hpp"
+#include "vmprof/formats/pprof/pprof_encoder.hpp"
+#include "vmprof/io/gzip_appender.hpp"
 #include "vmprof/io/gzip_writer.hpp"
 #include "vmprof/profile/error.hpp"
 #include "vmprof/report/report.hpp"

@@ -11,7 +11,8 @@
 #include "support/temp_dir.hpp"
 #include "vmprof/formats/folded/folded.hpp"
 #include "vmprof/formats/output_file.hpp"
-#include "vmprof/formats/pprof/pprof_stream.hpp"
+#include "vmprof/formats/pprof/pprof_encoder.hpp"
+#include "vmprof/io/gzip_appender.hpp"
 #include "vmprof/io/terminal_text.hpp"
 
 namespace vmprof::test {

@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "input/pprof/pprof_reader.hpp"
-#include "input/validate.hpp"
 #include "profile_fixtures.hpp"
 #include "support/property.hpp"
 #include "support/temp_dir.hpp"
+#include "support/validate.hpp"
 #include "vmprof/formats/output_file.hpp"
-#include "vmprof/formats/pprof/pprof_stream.hpp"
+#include "vmprof/formats/pprof/pprof_encoder.hpp"
+#include "vmprof/io/gzip_appender.hpp"
 #include "vmprof/profile/error.hpp"
 
 namespace vmprof::test {

@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "input/validate.hpp"
 #include "merging/merge.hpp"
 #include "profile_fixtures.hpp"
 #include "support/property.hpp"
+#include "support/validate.hpp"
 #include "vmprof/profile/error.hpp"
 #include "vmprof/profile/utf8.hpp"
 

@@ -8,12 +8,12 @@
 #include <string>
 
 #include "input/pprof/pprof_decoder.hpp"
-#include "input/validate.hpp"
 #include "merging/merge.hpp"
 #include "merging/profile_sum.hpp"
 #include "profile_fixtures.hpp"
 #include "support/property.hpp"
 #include "support/tolerance.hpp"
+#include "support/validate.hpp"
 #include "vmprof/formats/pprof/pprof_encoder.hpp"
 #include "vmprof/profile/error.hpp"
 

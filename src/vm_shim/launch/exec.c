@@ -1,4 +1,5 @@
 // The exec family. libc's members call the kernel directly, and not each other, so each is here.
+// The exception is execveat, which glibc has only from 2.34.
 #include <dlfcn.h>
 #include <stdarg.h>
 #include <unistd.h>

@@ -21,6 +21,7 @@ lua_shim_sources = lua_common_sources + files(
   'states/wrappers.cpp',
   'vm/calibration.cpp',
   'vm/call_site_name.cpp',
+  'vm/linkage.cpp',
   'vm/new_objects.cpp',
   'vm/objects.cpp',
   'vm/references.cpp',

@@ -1,5 +1,6 @@
 # It is built beside the shims for Lua, as their version `jit`.
 luajit_shim_sources = lua_common_sources + files(
+  'sampling/blind_spots.cpp',
   'sampling/interruption.cpp',
   'sampling/round.cpp',
   'sampling/stack_walk.cpp',

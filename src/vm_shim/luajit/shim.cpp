@@ -2,6 +2,7 @@
 
 #include "vm_shim/lua_common/callbacks.hpp"
 #include "vm_shim/lua_common/vm/own_code.hpp"
+#include "vm_shim/luajit/sampling/blind_spots.hpp"
 #include "vm_shim/luajit/sampling/interruption.hpp"
 #include "vm_shim/luajit/sampling/round.hpp"
 #include "vm_shim/luajit/states/aborts.hpp"

@@ -35,8 +35,8 @@ bool has_requested_since_freeze = false;
 std::atomic<int> naming_reminders{0};
 
 // Both calls only read flags: Ruby has interned the symbol at boot, so it is not in the heap.
-// Ruby's hooks on the collector would do too, but before 3.3 any of
-// them sends every allocation down a slow path.
+// Ruby's hooks on the collector would do too, but before 3.3 any of them sends every allocation
+// down a slow path.
 std::optional<Lane> find_collector_lane() {
   if (rb_during_gc() == 0) return std::nullopt;
   return rb_gc_latest_gc_info(state_symbol) == sweeping_symbol ? Lane::sweeping : Lane::marking;

@@ -8,8 +8,7 @@
 // 3. No job runs in the collector. The sampler sets that time aside by phase, and the job after
 //    the collection turns it into samples.
 // 4. When the core asks, the job also names the samples, so that they reach the files. It does so
-// after
-//    each major collection too, so that the next one can free dead code.
+//    after each major collection too, so that the next one can free dead code.
 // 5. When no thread has run for a while there is nobody to run the job. The sampler then freezes
 //    the VM, and answers and names by itself.
 // 6. With the `causal` channel, each job names its samples and then pays its thread's delay.

@@ -18,7 +18,8 @@
 
 namespace vmprof {
 
-// For one thread at a time. Only the constructor, the conclusions and await_writers() wait.
+// For one thread at a time. Only the constructor, the conclusions, end_parts() and await_writers()
+// wait.
 class Delivery {
  public:
   // Throws if an output cannot be written.

@@ -84,8 +84,8 @@ void Messages::describe_printing(Farewell& farewell) {
   farewell.takes_colour = printing->takes_colour;
 }
 
-bool Messages::wait_until_said() {
-  return host_.messenger().is_idle() || host_.messenger().post([] {}).wait();
+void Messages::wait_until_said() {
+  if (!host_.messenger().is_idle()) std::ignore = host_.messenger().post([] {}).wait();
 }
 
 }  // namespace vmprof

@@ -28,13 +28,13 @@ class Messages {
   void warn(const std::string& text);
   // A line that is no part of the profile. A host's thread waits briefly for it to be said.
   void say(const std::string& text);
-  // Waits until it, and all before it, has been printed or has stalled. False if so.
+  // Waits until it, and all before it, has been printed or has stalled. False if it stalled.
   bool print_report(const std::shared_ptr<const Profile>& snapshot, const Options& options);
   // The same for one that the recorder has rendered.
   bool print_report(std::string report);
   // Whether a report printed here would reach the user, and how.
   void describe_printing(Farewell& farewell);
-  bool wait_until_said();
+  void wait_until_said();
 
   std::mutex& fork_lock() { return mutex_; }
 

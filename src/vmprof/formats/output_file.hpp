@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "vmprof/formats/format_table.hpp"
 #include "vmprof/io/whole_file.hpp"
@@ -11,8 +10,5 @@ namespace vmprof {
 
 // Renders the format that the path's ending names, and passes it to save_bytes.
 void save(const Profile& profile, const std::string& path, const ReportOptions& options);
-
-// Carries on after short and interrupted writes.
-void write_all(int fd, std::string_view bytes);
 
 }  // namespace vmprof

@@ -100,4 +100,8 @@ int write_fully(int fd, std::string_view bytes) {
   return 0;
 }
 
+void write_all(int fd, std::string_view bytes) {
+  if (const int error = write_fully(fd, bytes)) throw_file_error("write", "the output", error);
+}
+
 }  // namespace vmprof

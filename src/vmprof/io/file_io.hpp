@@ -36,5 +36,7 @@ FileDescriptor open_for_writing(const std::string& path, int flags);
 // Returns 0 or an errno value. It gives up on a non-blocking descriptor that takes nothing for ten
 // seconds.
 [[nodiscard]] int write_fully(int fd, std::string_view bytes);
+// The same, but a failure is an Error.
+void write_all(int fd, std::string_view bytes);
 
 }  // namespace vmprof

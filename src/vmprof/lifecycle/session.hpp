@@ -28,7 +28,8 @@ class Session {
 
   void resume();
   void pause();
-  // Does what is due. Returns how long until the next thing is, or nothing while paused.
+  // Does what is due. Returns how long until the next thing is, or nothing if it is paused and
+  // nothing is pending.
   std::optional<std::int64_t> step();
   // An urgent one leaves nothing for the next.
   void flush(bool is_urgent = false);

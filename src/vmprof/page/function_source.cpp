@@ -56,7 +56,7 @@ std::size_t end_of_function(const TextFile& file, std::size_t first, std::size_t
   return std::min(file.line_count(), last + context_lines);
 }
 
-void complete(SourceLines& lines, const TextFile& file, std::int32_t first_line) {
+void complete(NumberedLines& lines, const TextFile& file, std::int32_t first_line) {
   const auto copy = [&](std::size_t from, std::size_t to) {
     for (std::size_t number = from; number <= std::min(to, file.line_count()); ++number) {
       lines[static_cast<std::int32_t>(number)] = file.line(number);
@@ -92,7 +92,7 @@ bool fills_in(const TextFile& file, std::int32_t number, std::string_view record
   return recorded.empty() && line != nullptr && indentation(line) != std::string_view::npos;
 }
 
-bool agrees_with_all(const Profile& profile, const TextFile& file, const SourceLines& sampled) {
+bool agrees_with_all(const Profile& profile, const TextFile& file, const NumberedLines& sampled) {
   const bool has_doubts = profile.run().notes.contains(std::string(doubtful_source_note));
   return std::ranges::all_of(sampled, [&](const auto& line) {
     const auto& [number, text] = line;
@@ -101,8 +101,8 @@ bool agrees_with_all(const Profile& profile, const TextFile& file, const SourceL
   });
 }
 
-void complete_from_disk(const Profile& profile, std::vector<SourceLines>& sources) {
-  std::vector<SourceLines> with_unknown = sources;
+void complete_from_disk(const Profile& profile, std::vector<NumberedLines>& sources) {
+  std::vector<NumberedLines> with_unknown = sources;
   if (profile.run().notes.contains(std::string(doubtful_source_note))) {
     for (const Location& location : profile.locations())
       with_unknown[index_of(location.function)].try_emplace(location.line);
@@ -134,16 +134,16 @@ std::vector<std::string> source_paths(const Profile& profile, std::string_view f
   return paths;
 }
 
-SourceLines complete_source(const Profile& profile, SourceLines sampled, const TextFile& file,
-                            std::int32_t first_line) {
+NumberedLines complete_source(const Profile& profile, NumberedLines sampled, const TextFile& file,
+                              std::int32_t first_line) {
   if (!agrees_with_all(profile, file, sampled)) return {};
   complete(sampled, file, first_line);
   for (auto& [number, text] : sampled) text = expand_tabs(text);
   return sampled;
 }
 
-std::vector<SourceLines> function_sources(const Profile& profile) {
-  std::vector<SourceLines> sources(profile.functions().size());
+std::vector<NumberedLines> function_sources(const Profile& profile) {
+  std::vector<NumberedLines> sources(profile.functions().size());
   for (const LocationId id : profile.locations_with_source()) {
     const Location location = profile.location(id);
     if (location.line == 0) continue;
@@ -152,7 +152,7 @@ std::vector<SourceLines> function_sources(const Profile& profile) {
   }
   // A redacted function may lie between the lines of one that is not.
   if (!profile.find_string(redacted_name)) complete_from_disk(profile, sources);
-  for (SourceLines& lines : sources) {
+  for (NumberedLines& lines : sources) {
     for (auto& [number, text] : lines) text = expand_tabs(text);
   }
   return sources;

@@ -56,7 +56,7 @@ void write_functions(JsonWriter& json, const Profile& profile) {
   const FunctionNames names(profile);
   const OwnCode own(profile);
   json.field("isMostlyLibraries", own.split(Measure::primary(profile)).is_mostly_libraries);
-  const std::vector<SourceLines> sources = function_sources(profile);
+  const std::vector<NumberedLines> sources = function_sources(profile);
   json.key("functions").begin_array();
   for (std::uint32_t index = 0; index < profile.functions().size(); ++index) {
     const FunctionId id{index};

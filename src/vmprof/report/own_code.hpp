@@ -17,14 +17,6 @@ bool only_passes_control(const Profile& profile, const Function& function);
 // and code without a file. Their cost belongs to whoever called them.
 class OwnCode {
  public:
-  // Without --trace-own, the first of the others that finds sampled code is used.
-  enum class Rule : std::uint8_t {
-    globs,          // the files that match RunInfo::own_files
-    start_folder,   // those under it, less vendored ones
-    not_installed,  // those outside every folder that libraries are installed in
-    command,        // those of the installed command that was run, such as rubocop
-  };
-
   explicit OwnCode(const Profile& profile);
 
   [[nodiscard]] bool is_own(FunctionId id) const { return entries_[index_of(id)].is_own; }
@@ -50,11 +42,18 @@ class OwnCode {
   };
   [[nodiscard]] Split split(const Measure& measure) const;
 
-  [[nodiscard]] Rule rule() const { return rule_; }
   // What counts as own code, in printable words such as "the files under /srv/shop".
   [[nodiscard]] std::string describe() const;
 
  private:
+  // Without --trace-own, the first of the others that finds sampled code is used.
+  enum class Rule : std::uint8_t {
+    globs,          // the files that match RunInfo::own_files
+    start_folder,   // those under it, less vendored ones
+    not_installed,  // those outside every folder that libraries are installed in
+    command,        // those of the installed command that was run, such as rubocop
+  };
+
   struct Entry {
     std::string library;  // of an own function too; empty for one that is neither
     bool is_own = false;

@@ -156,8 +156,15 @@ def test_each_vm_on_each_thread_has_its_own_time(stressed, seconds_in):
         assert seconds_in(own, name) == stretch_by_cpu_timer(0.25)
 
 
-def test_a_thread_that_never_allocates_is_reported_as_missing(stressed):
-    outcome = stressed("""
+# The second thread is given the stack of the first, which has ended.
+AN_EARLIER_THREAD = """
+    host.join(host.spawn(host.open [[
+      return function() for _ = 1, 1e4 do kept = {} end end]], "seen"))"""
+
+
+@pytest.mark.parametrize("before", ["", AN_EARLIER_THREAD], ids=["alone", "after another"])
+def test_a_thread_that_never_allocates_is_reported_as_missing(stressed, before):
+    outcome = stressed(before + """
         work.spin(0.02)
         host.join(host.spawn(host.open [[
           local cpu = require("clocks").cpu

@@ -8,6 +8,7 @@
 
 #include "control/unit.hpp"
 #include "recorder/reception.hpp"
+#include "recorder/replica.hpp"
 
 namespace vmprof {
 

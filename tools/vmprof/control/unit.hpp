@@ -44,7 +44,7 @@ class Unit {
   [[nodiscard]] bool needs_process_label() const { return needs_process_label_; }
   // Finds the members anew, since processes come and go.
   void refresh();
-  // Of the members' descendants that are none themselves.
+  // Of a lone member's descendants. 0 for a unit that may have several.
   [[nodiscard]] std::int64_t outsiders_cpu_ns() const;
 
  private:

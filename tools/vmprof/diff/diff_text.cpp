@@ -54,8 +54,6 @@ class DiffWriter {
         page_(after.measure.profile(), options),
         findings_(comparison, before.measure, after.measure) {}
 
-  [[nodiscard]] const std::string& verdict() const { return findings_.verdict; }
-
   [[nodiscard]] std::string write() const {
     std::string text =
         header() + own_tables() + sure_tables(findings_.grown) + sure_tables(findings_.shrunk);
@@ -68,7 +66,7 @@ class DiffWriter {
                       return change.evidence == Evidence::noise && change.after != change.before;
                     }),
               std::min(most_minor_rows, page_.function_rows()));
-    return text + "\n" + wrap("", verdict(), report_columns);
+    return text + "\n" + wrap("", findings_.verdict, report_columns);
   }
 
   // A small function is measured against a tenth of the program, or any new one would fail.
@@ -209,8 +207,7 @@ class DiffWriter {
 DiffText render_diff(const Comparison& comparison, const DiffSide& before, const DiffSide& after,
                      std::optional<double> fail_above_percent, const ReportOptions& options) {
   const DiffWriter writer(comparison, before, after, options);
-  return {writer.write(), fail_above_percent ? writer.failure(*fail_above_percent) : "",
-          writer.verdict()};
+  return {writer.write(), fail_above_percent ? writer.failure(*fail_above_percent) : ""};
 }
 
 std::string mention_other_type(const Comparison& comparison, const DiffSide& before,

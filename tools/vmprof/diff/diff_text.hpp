@@ -16,8 +16,7 @@ struct DiffSide {
 
 struct DiffText {
   std::string text;
-  std::string failure;    // why it fails `fail_above_percent`; empty if it does not
-  std::string verdict{};  // the sentences that end `text`, on one line
+  std::string failure;  // why it fails `fail_above_percent`; empty if it does not
 };
 
 [[nodiscard]] DiffText render_diff(const Comparison& comparison, const DiffSide& before,

@@ -22,7 +22,7 @@ class Process {
   // Readable once it has ended. Negative where the kernel has no such descriptors.
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }
   [[nodiscard]] bool has_ended() const;
-  // Such as "was killed by SIGSEGV", for one that has ended without a word.
+  // Such as "was killed by signal 11, SIGSEGV", for one that has ended without a word.
   [[nodiscard]] std::string ending() const;
   [[nodiscard]] std::int64_t cpu_ns() const;
 

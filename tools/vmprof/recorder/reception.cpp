@@ -13,7 +13,6 @@ namespace {
 // A whole profile at its limits makes a chunk of about half this.
 constexpr std::size_t most_message_bytes = std::size_t{256} << 20;
 constexpr std::size_t most_first_bytes = 1024;
-constexpr std::size_t most_causal_rounds = 1'000'000;
 // Anyone can connect. One more displaces the oldest that has not shown the key.
 constexpr std::ptrdiff_t most_strangers = 256;
 // So that one busy peer cannot starve the others.
@@ -96,15 +95,6 @@ std::optional<Joining> Joining::from(std::string_view text) {
   if (!text.starts_with(version) || text.size() == version.size()) return std::nullopt;
   return Joining{static_cast<Role>(text[version.size()]),
                  std::string(text.substr(version.size() + 1))};
-}
-
-const Ingredient& Replica::apply(std::string_view chunk_bytes) {
-  const Chunk chunk = Chunk::from_bytes(chunk_bytes);
-  if (!growing_) current_.profile = growing_ = std::make_shared<Profile>(chunk.empty_replica());
-  chunk.apply_to(*growing_);
-  if (growing_->run().causal_rounds.size() > most_causal_rounds)
-    throw Error("it has sent too many causal rounds");
-  return current_;
 }
 
 }  // namespace vmprof

@@ -14,6 +14,7 @@
 #include "recorder/processes.hpp"
 #include "recorder/reception.hpp"
 #include "recorder/recording.hpp"
+#include "recorder/replica.hpp"
 #include "vmprof/wire/control_request.hpp"
 #include "vmprof/writers/taps.hpp"
 

@@ -87,8 +87,9 @@ FunctionLines tally_lines(const ReportContext& context, FunctionId function) {
   return tally;
 }
 
-SourceLines sampled_lines(const Profile& profile, FunctionId function, const FunctionLines& tally) {
-  SourceLines lines;
+NumberedLines sampled_lines(const Profile& profile, FunctionId function,
+                            const FunctionLines& tally) {
+  NumberedLines lines;
   for (const auto& [line, cost] : tally.lines) {
     if (line > 0) lines[line];
   }

@@ -10,6 +10,7 @@
 #include "selection/sample_types.hpp"
 #include "terminal.hpp"
 #include "vmprof/formats/output_file.hpp"
+#include "vmprof/io/file_io.hpp"
 #include "vmprof/profile/error.hpp"
 
 namespace vmprof {

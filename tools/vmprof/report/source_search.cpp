@@ -21,7 +21,7 @@ std::vector<std::string> candidates(const Profile& profile, std::string_view fil
 
 }  // namespace
 
-FoundSource find_source(const Profile& profile, FunctionId function, const SourceLines& sampled,
+FoundSource find_source(const Profile& profile, FunctionId function, const NumberedLines& sampled,
                         const std::vector<std::string>& folders) {
   // A redacted function may lie between the lines of one that is not.
   if (profile.find_string(redacted_name)) {
@@ -32,7 +32,7 @@ FoundSource find_source(const Profile& profile, FunctionId function, const Sourc
   for (const std::string& path : candidates(profile, profile.text(place.file), folders)) {
     const TextFile file = TextFile::read(path);
     if (file.line_count() == 0) continue;
-    SourceLines lines = complete_source(profile, sampled, file, place.first_line);
+    NumberedLines lines = complete_source(profile, sampled, file, place.first_line);
     if (!lines.empty()) return {std::move(lines)};
     was_found = true;
   }

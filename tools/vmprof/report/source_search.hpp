@@ -8,14 +8,14 @@
 namespace vmprof {
 
 struct FoundSource {
-  SourceLines lines;
+  NumberedLines lines;
   std::string warning{};  // why they are only the sampled ones, if they are
 };
 
 // The function's lines from the first file that agrees with those `sampled`. Under each folder it
 // tries the file's whole path, then ever shorter ends of it; last, its source_paths().
 [[nodiscard]] FoundSource find_source(const Profile& profile, FunctionId function,
-                                      const SourceLines& sampled,
+                                      const NumberedLines& sampled,
                                       const std::vector<std::string>& folders);
 
 }  // namespace vmprof

@@ -164,10 +164,6 @@ bool Chain::find_main_alone(Thread& thread, Address stack_pointer) {
 
 void Chain::find_from_afar(Thread& thread, PagedMemory& memory) {
   find_quickly(thread);
-  scan_from_afar(thread, memory);
-}
-
-void Chain::scan_from_afar(Thread& thread, PagedMemory& memory) {
   if (!needs_scan_) return;
   memory.clear();
   const Address last = thread.last_stack_pointer;

@@ -33,8 +33,6 @@ class Chain {
   bool find_main_alone(Thread& thread, Address stack_pointer);
   // From the sampler.
   void find_from_afar(Thread& thread, PagedMemory& memory);
-  // The rest of that, after find_quickly().
-  void scan_from_afar(Thread& thread, PagedMemory& memory);
   // For a caller that knows which one is running.
   void put_innermost(Coroutine* coroutine, State& state);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "vm_shim/lua/sampling/arming.hpp"
 #include "vm_shim/lua/sampling/collector.hpp"
@@ -334,7 +333,7 @@ void withdraw_request(void* /*context*/, void* thread_record) {
   thread.pulses.stop();
 }
 
-const ThreadEvents thread_events{
+constexpr ThreadEvents thread_events{
     .on_begin =
         [](Thread& thread) {
           if (thread.scratch == nullptr) thread.scratch = new Scratch;

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
-#include <memory>
 #include <ranges>
 #include <string_view>
 
 #include "vm_shim/common/publish_once.hpp"
 #include "vm_shim/lua/vm/call_list.hpp"
 #include "vm_shim/lua/vm/debug_record.hpp"
+#include "vm_shim/lua/vm/linkage.hpp"
 #include "vm_shim/lua/vm/objects.hpp"
 #include "vm_shim/lua/vm/references.hpp"
 #include "vm_shim/lua_common/vm/own_code.hpp"

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "vm_shim/common/address.hpp"
+#include "vm_shim/lua_common/vm/api.hpp"
 
 namespace vmprof::lua {
 

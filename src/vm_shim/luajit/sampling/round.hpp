@@ -6,7 +6,6 @@
 
 namespace vmprof::luajit {
 
-void look_for_unknown_threads(void* context);
 vmprof_thread_state keep_timers_going(void* context, void* record, vmprof_thread_state guess);
 void request_sample(void* context, void* record, vmprof_thread_state state);
 void stop_timers(void* context, void* record);

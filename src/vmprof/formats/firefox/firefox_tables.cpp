@@ -58,13 +58,14 @@ void empty_table(JsonWriter& json, std::string_view key,
   json.end_object();
 }
 
-}  // namespace
-
+// A column that says the same in every row.
 void fill_column(JsonWriter& json, std::string_view key, std::size_t rows, std::string_view value) {
   json.key(key).begin_array();
   for (std::size_t row = 0; row < rows; ++row) json.raw(value);
   json.end_array();
 }
+
+}  // namespace
 
 Categories::Categories() {
   for (const Category& category : known_categories) names_[category.name];
@@ -142,7 +143,7 @@ void ThreadTables::write_functions(JsonWriter& json) {
   const auto kind = [&](FunctionId id) { return profile_.function(id).kind; };
   json.key("funcTable").begin_object().field("length", ids.size());
   json.key("name").array(ids, [&](FunctionId id) { return string(names_.name(id)); });
-  // The viewer's JavaScript filter then hides the machine frames.
+  // The viewer's JavaScript filter then hides the native frames.
   json.key("isJS").array(ids, [&](FunctionId id) { return kind(id) == FunctionKind::script; });
   json.key("relevantForJS").array(ids, [&](FunctionId id) {
     return kind(id) != FunctionKind::script && kind(id) != FunctionKind::native;

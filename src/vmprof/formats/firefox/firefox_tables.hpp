@@ -81,7 +81,4 @@ class ThreadTables {
   std::unordered_map<SiteId, std::size_t> stack_of_site_;
 };
 
-// A column that says the same in every row.
-void fill_column(JsonWriter& json, std::string_view key, std::size_t rows, std::string_view value);
-
 }  // namespace vmprof::firefox

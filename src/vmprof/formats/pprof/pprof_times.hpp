@@ -41,11 +41,4 @@ class TimesEncoder {
   std::map<StringId, ProbeTimes> probes_sent_;
 };
 
-class FileTables;
-
-// Adds to a profile that has the message's samples, which are `samples` in the file's order. Throws
-// an Error or a protozero::exception.
-void decode_times(std::string_view message, FileTables& tables, std::span<const SiteId> samples,
-                  Profile& profile);
-
 }  // namespace vmprof::pprof

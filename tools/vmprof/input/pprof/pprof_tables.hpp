@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -50,5 +51,10 @@ class FileTables {
   std::unordered_map<std::uint64_t, FunctionId> functions_;
   std::unordered_map<std::uint64_t, std::vector<LocationId>> locations_;
 };
+
+// Adds to a profile that has the message's samples, which are `samples` in the file's order. Throws
+// an Error or a protozero::exception.
+void decode_times(std::string_view message, FileTables& tables, std::span<const SiteId> samples,
+                  Profile& profile);
 
 }  // namespace vmprof::pprof

@@ -1,4 +1,4 @@
-#include "input/validate.hpp"
+#include "support/validate.hpp"
 
 #include <algorithm>
 #include <functional>
