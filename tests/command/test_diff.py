@@ -55,9 +55,9 @@ def test_changes_are_ranked(ask, simulate):
 
 
 def test_an_error_names_the_folder_of_a_rotated_run(run, vmprof, simulate, tmp_path):
-    simulate("old/whole")
+    simulate("old/whole.pb.gz")
     for part in (1, 2):
-        invented_profile.write(tmp_path / f"old/part{part}", [([MAIN], [1], {})], TYPES[:1],
+        invented_profile.write(tmp_path / f"old/{part}.pb.gz", [([MAIN], [1], {})], TYPES[:1],
                                ["#vmprof.rotation.id=7", f"#vmprof.rotation.part={part}"])
     failed = run(vmprof, "diff", "old", simulate("new"), "--type=cpu")
     assert "old has no cpu, unlike the other runs" in failed.stderr

@@ -83,7 +83,7 @@ def test_within_a_profile_both_are_whole(script, vmprof, methods_in):
     assert "lacks the channel wall" in " ".join(done.stderr.split())
 
 
-@pytest.mark.parametrize("option", ["rate: 50", "budget: 1", "sample_bytes: 4096", "depth: 16"])
+@pytest.mark.parametrize("option", ["rate: 50", "budget: 1", "bytes: 4096", "depth: 16"])
 def test_a_capture_says_when_the_profile_that_it_shares_overrules_it(script, option):
     done = script(f"Vmprof.profile(report: false) {{ Vmprof.capture({option}) {{ first }} }}")
     assert "decides the rates, the budget, the depth" in " ".join(done.stderr.split())
