@@ -164,8 +164,7 @@ AN_EARLIER_THREAD = """
 
 @pytest.mark.parametrize("before", ["", AN_EARLIER_THREAD], ids=["alone", "after another"])
 def test_a_thread_that_never_allocates_is_reported_as_missing(stressed, before):
-    outcome = stressed(before + """
-        work.spin(0.02)
+    outcome = stressed("work.spin(0.1)" + before + """
         host.join(host.spawn(host.open [[
           local cpu = require("clocks").cpu
           jit.off()

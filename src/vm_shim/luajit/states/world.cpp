@@ -19,6 +19,8 @@ namespace {
 
 // Their wrappers fill a page.
 constexpr std::size_t states_in_batch = 100;
+// An idle sampler looks seldom, and each state that it looks at costs a few system calls.
+constexpr std::size_t states_in_look = 8;
 
 // A forked child inherits no timer.
 void identify(Thread& thread) {
@@ -141,14 +143,17 @@ void World::remove(State& state) {
 bool World::finds_unknown_thread() {
   const std::scoped_lock lock(lock_.without_spinning());
   const std::size_t used = state_batches_.size() * states_in_batch - unused_states_.size();
-  if (used == 0) return false;
-  const std::size_t index = next_to_look_at_++ % used;
-  const Address global = state_batches_[index / states_in_batch][index % states_in_batch].key;
-  const std::optional<Entry> entry =
-      global == 0 ? std::nullopt : find_last_entry(global, {1, UINTPTR_MAX});
-  return entry && std::ranges::none_of(threads_, [&](const Thread& thread) {
-           return thread.has_used_other_stack || thread.stack.contains(entry->coroutine.c_frame());
-         });
+  for (std::size_t left = std::min(used, states_in_look); left > 0; --left) {
+    const std::size_t index = next_to_look_at_++ % used;
+    const Address global = state_batches_[index / states_in_batch][index % states_in_batch].key;
+    const std::optional<Entry> entry =
+        global == 0 ? std::nullopt : find_last_entry(global, {1, UINTPTR_MAX});
+    const auto could_be_running_it = [&](const Thread& thread) {
+      return thread.has_used_other_stack || thread.stack.contains(entry->coroutine.c_frame());
+    };
+    if (entry && std::ranges::none_of(threads_, could_be_running_it)) return true;
+  }
+  return false;
 }
 
 void World::name_samples_of(State& state) {

@@ -62,7 +62,7 @@ class World {
   // The calling thread's, which becomes a mutator if it is none yet.
   Thread& own_thread();
 
-  // Whether a VM is running on the stack of a thread that is no mutator. Each call looks at one.
+  // Whether a VM is running on the stack of a thread that is no mutator. Each call looks at a few.
   bool finds_unknown_thread();
 
   // Before the VM frees anything that a sample of it may need.
