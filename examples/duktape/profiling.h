@@ -6,8 +6,8 @@ static vmprof_mutator* mutator; /* NULL while profiling is off */
 
 #include "hooked_duktape.h"
 
-static DUK_NOINLINE void duk__js_execute_bytecode_inner(duk_hthread* thread, duk_activation* call) {
-  mutator ? run(thread, call, 1) : run(thread, call, 0);
+static DUK_NOINLINE void duk__js_execute_bytecode_inner(duk_hthread* thread, duk_activation* act) {
+  mutator ? run(thread, act, 1) : run(thread, act, 0);
 }
 
 static const char* text_of(duk_heap* heap, duk_hobject* function, duk_small_uint_t key) {
