@@ -183,12 +183,17 @@ def test_a_stack_overflows_at_the_same_depth(unchanged, kind):
 
 
 def test_the_last_slot_of_the_stack_stays_usable(unchanged):
-    """Frames of one slot fill it exactly, and Lua then moves it once more, which takes a while."""
+    """Frames of one slot fill it exactly, and Lua then moves it once more, which takes a while.
+
+    Lua 5.1's stack is so small that one dive can end before the first sample.
+    """
     source = """
         local depth = 0
         local function dive() depth = depth + 1 return 1 + dive() end
-        pcall(dive)
-        print(depth)"""
+        for _ = 1, _VERSION == "Lua 5.1" and 100 or 1 do
+          pcall(dive)
+          print(depth)
+        end"""
     unchanged(source, "--trace-rate=1000", "--trace-budget=2")
 
 
