@@ -154,6 +154,13 @@ def check_cycles(build: Path, folder: Path, cycles: int) -> bool:
     checks = []
     for name, command in census.programs(build).items():
         added = next(census.additions(cycles, command, build, folder))
+        if name in ("Lua", "Ruby"):
+            # Samples keep finding new addresses in an interpreter, which the unwinder remembers.
+            holds = max(added.threads, added.descriptors, added.timers) <= 0
+            checks.append(verdict(holds, f"{name:16}{added}; its memory is not judged"))
+            name += ", no native"
+            added = next(
+                census.additions(cycles, command, build, folder, census.FLAGS_WITHOUT_NATIVE))
         counted = added.threads, added.descriptors, added.timers, added.mappings
         # The least leak is a byte in each cycle.
         checks.append(verdict(max(counted) <= 0 and added.bytes < cycles, f"{name:16}{added}"))

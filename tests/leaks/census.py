@@ -16,7 +16,8 @@ HERE = Path(__file__).resolve().parent
 CHANNELS = "--trace=cpu,wall,native,alloc,heap,timeline,probes,causal"
 FLAGS = f"{CHANNELS} --trace-rate=5000 --trace-budget=off --trace-signal=USR2"
 FLAGS += " --trace-out=cycle.pb.gz --trace-out=cycle.txt"
-# It replaces what each channel keeps of the last profile. Without `native`, the unwinder goes too.
+FLAGS_WITHOUT_NATIVE = FLAGS.replace(",native", "")
+# It replaces what each channel keeps of the last profile.
 IDLE_FLAGS = f"{CHANNELS.replace(',native', '')} --trace-paused --trace-report=none"
 WARM_UP_CYCLES = 20
 
@@ -48,7 +49,7 @@ def programs(build: Path, lua: str = "lua5.4") -> dict[str, list[str]]:
 
 
 class Cycling:
-    def __init__(self, command: list[str], build: Path, folder: Path) -> None:
+    def __init__(self, command: list[str], build: Path, folder: Path, flags: str) -> None:
         self.counts = folder / "counts"
         self.counts.write_bytes(bytes(16))
         self.errors = folder / "stderr"
@@ -63,7 +64,7 @@ class Cycling:
         }
         with self.errors.open("w") as errors:
             self.process = subprocess.Popen(
-                [*command, FLAGS, IDLE_FLAGS], cwd=folder, env=environment, text=True,
+                [*command, flags, IDLE_FLAGS], cwd=folder, env=environment, text=True,
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
 
     def __enter__(self) -> "Cycling":
@@ -101,13 +102,16 @@ class Cycling:
         raise RuntimeError("a thread runs on after the stop")
 
 
-def additions(cycles: int, command: list[str], build: Path, folder: Path) -> Iterator[Census]:
+def additions(
+        cycles: int, command: list[str], build: Path, folder: Path, flags: str = FLAGS
+) -> Iterator[Census]:
     """What the process gains in each batch of so many cycles.
 
     A batch may gain or lose a few hundred bytes with no leak: a buffer grows to a deeper stack, or
-    a channel keeps something of the last profile that used it.
+    a channel keeps something of the last profile that used it. With `native` it may gain far more:
+    the unwinder keeps what it learns about each address for as long as the profiler lives.
     """
-    with Cycling(command, build, folder) as program:
+    with Cycling(command, build, folder, flags) as program:
         before = program.cycle(WARM_UP_CYCLES)
         while True:
             after = program.cycle(cycles)
