@@ -185,6 +185,7 @@ run ->(_env) { Object.checksum(400_000); [200, {}, [Process.pid.to_s]] }
 
 def test_a_puma_cluster_through_a_restart(start, vmprof, ask, port, pid_file, tmp_path):
     (tmp_path / "config.ru").write_text(RACKUP)
+    (tmp_path / "log").touch()  # The shell says "ready" before it opens this.
     server = start("sh", "-c", 'echo ready; exec "$@" >log', "sh", vmprof, "run",
                    "--trace-children", "--trace-control", "--trace-out=p.pb.gz", "--", "puma",
                    "--workers=2", f"--bind=tcp://127.0.0.1:{port}", f"--pidfile={pid_file}",
