@@ -71,6 +71,8 @@ class Page:
 
     def point_at(self, share, depth):
         """Moves the pointer to a row of the graph, this share of the way across."""
+        # A scroll's event comes only with the next frame, and would hide the tooltip.
+        await_paint(self.driver)
         box = self.find("#flame").rect
         actions = ActionChains(self.driver, duration=0)
         actions.w3c_actions.pointer_action.move_to_location(
