@@ -87,3 +87,14 @@ def start(environment, variables, tmp_path):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
     until(lambda: not recorders_of(tmp_path))
+
+
+@pytest.fixture
+def start_logged(start, tmp_path):
+    """Like `start`, for a command that never says "ready". Its output goes to the file `log`."""
+
+    def start_command(*command, env=None):
+        (tmp_path / "log").touch()  # The shell says "ready" before it opens this.
+        return start("sh", "-c", 'echo ready; exec "$@" >log', "sh", *command, env=env)
+
+    return start_command

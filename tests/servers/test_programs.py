@@ -183,13 +183,12 @@ run ->(_env) { Object.checksum(400_000); [200, {}, [Process.pid.to_s]] }
 """
 
 
-def test_a_puma_cluster_through_a_restart(start, vmprof, ask, port, pid_file, tmp_path):
+def test_a_puma_cluster_through_a_restart(start_logged, vmprof, ask, port, pid_file, tmp_path):
     (tmp_path / "config.ru").write_text(RACKUP)
-    (tmp_path / "log").touch()  # The shell says "ready" before it opens this.
-    server = start("sh", "-c", 'echo ready; exec "$@" >log', "sh", vmprof, "run",
-                   "--trace-children", "--trace-control", "--trace-out=p.pb.gz", "--", "puma",
-                   "--workers=2", f"--bind=tcp://127.0.0.1:{port}", f"--pidfile={pid_file}",
-                   env={"RUBYOPT": ""})
+    server = start_logged(
+        vmprof, "run", "--trace-children", "--trace-control", "--trace-out=p.pb.gz", "--", "puma",
+        "--workers=2", f"--bind=tcp://127.0.0.1:{port}", f"--pidfile={pid_file}",
+        env={"RUBYOPT": ""})
 
     def serve_once_booted(workers):
         until(lambda: (tmp_path / "log").read_text().count(") booted") >= workers)

@@ -44,7 +44,7 @@ class Shop:
 
 
 @pytest.fixture
-def shop(start, tmp_path):
+def shop(start_logged, tmp_path):
     """shop(*launcher) starts it, and waits until it listens."""
     shutil.copytree(Path(__file__).with_name("shop"), tmp_path, dirs_exist_ok=True)
 
@@ -52,10 +52,9 @@ def shop(start, tmp_path):
         with socket.create_server(("127.0.0.1", 0)) as listener:
             port = listener.getsockname()[1]
         log = tmp_path / "log"
-        log.touch()
-        server = start("sh", "-c", 'echo ready; exec "$@" >log', "sh", *launcher, "puma",
-                       "--threads=4:4", "--environment=production",
-                       f"--bind=tcp://127.0.0.1:{port}", env={"RUBYOPT": "-rwork"} | (env or {}))
+        server = start_logged(
+            *launcher, "puma", "--threads=4:4", "--environment=production",
+            f"--bind=tcp://127.0.0.1:{port}", env={"RUBYOPT": "-rwork"} | (env or {}))
         until(lambda: "Listening on" in log.read_text() or server.poll() is not None, 90)
         assert server.poll() is None, log.read_text() + server.stderr.read()
         return Shop(server, port, tmp_path)
